@@ -23,9 +23,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.loopback import autoscaling_cluster, local_cluster, s3_server, wait_until
-from benchmarks.stand_in import command, write_comments, write_config
 from pipelines.run.folder import RunFolder
+from tests.support.loopback import autoscaling_cluster, local_cluster, s3_server, wait_until
+from tests.support.stand_in import command, write_comments, write_config
 
 BLOCKS = 120
 

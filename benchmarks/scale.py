@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.stand_in import command, write_comments, write_config
+from tests.support.stand_in import command, write_comments, write_config
 
 
 def measure_job(rows: int) -> tuple[float, int]:

@@ -3,17 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 from genes_core.errors import GenesError
-from genes_core.records import Result, Row
+from genes_core.records import Pair, Row
 from genes_core.settings import Attribute, Models, Prompt, Sampler, Settings, Training
 
 if TYPE_CHECKING:
     from genes_core.generator import Generator
+
+Result = Pair  # the name for a pair that a `Generator` gives
 
 __all__ = [
     "Attribute",
     "Generator",
     "GenesError",
     "Models",
+    "Pair",
     "Prompt",
     "Result",
     "Row",

@@ -7,7 +7,7 @@ from genes_core.errors import GenesError
 from genes_core.labels import Labels
 from genes_core.measures.bleu import SIMILAR, is_twin
 from genes_core.models.store import ModelStore
-from genes_core.records import MAX_TEXT_CHARACTERS, Result, Row, Status
+from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row, Status
 from genes_core.sampler.chain import Candidate
 from genes_core.sampler.documents import Document, edit_documents
 from genes_core.sampler.energy import UserTerm
@@ -39,7 +39,7 @@ class Generator:
         same_precision = settings.models.precision == self._store.precision
         return Generator(settings, self._terms, self._store if same_precision else None)
 
-    def __call__(self, texts: Sequence[str], labels: Sequence[object] | str) -> list[Result]:
+    def __call__(self, texts: Sequence[str], labels: Sequence[object] | str) -> list[Pair]:
         """Rows are numbered from 1, like a table without ids. One label may stand for all."""
         texts = [texts] if isinstance(texts, str) else list(texts)
         labels = [labels] * len(texts) if isinstance(labels, str) else list(labels)
@@ -50,10 +50,10 @@ class Generator:
             [Row(str(number), _as_text(text), _as_text(label)) for number, (text, label) in pairs]
         )
 
-    def generate(self, rows: Sequence[Row]) -> list[Result]:
+    def generate(self, rows: Sequence[Row]) -> list[Pair]:
         """One result for each row and variant, in order."""
         labels = Labels(self._classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
-        results: dict[int, list[Result]] = {}
+        results: dict[int, list[Pair]] = {}
         sources = [number for number, row in enumerate(rows) if labels.is_source(row.label)]
         for first in range(0, len(sources), self.settings.block_rows):
             block = [n for n in sources[first : first + self.settings.block_rows] if not _flaw(rows[n])]
@@ -69,7 +69,7 @@ class Generator:
         """The index of the class that the discriminator gives each text."""
         return self._store.classifier(self.settings.discriminator).log_probs(texts).argmax(1).tolist()
 
-    def _contained(self, rows: Sequence[Row], labels: Labels) -> list[list[Result]]:
+    def _contained(self, rows: Sequence[Row], labels: Labels) -> list[list[Pair]]:
         """Halves a block that raises, until the error belongs to one row."""
         try:
             return self._block(rows, labels) if rows else []
@@ -90,7 +90,7 @@ class Generator:
         except Exception as error:
             raise GenesError(f"Generation fails on any text: {error!r}") from error
 
-    def _block(self, rows: Sequence[Row], labels: Labels) -> list[list[Result]]:
+    def _block(self, rows: Sequence[Row], labels: Labels) -> list[list[Pair]]:
         settings = self.settings
         variants = [
             [
@@ -102,19 +102,19 @@ class Generator:
         documents = [document for siblings in variants for document in siblings]
         kernel = span_kernel if settings.method == "genes-span" else paper_kernel
         edit_documents(documents, lambda recipe: kernel(recipe, labels), self._recipe)
-        results: list[list[Result]] = []
+        results: list[list[Pair]] = []
         for siblings in variants:
             results.append([])
             for document in siblings:
                 results[-1].append(self._result(document, labels, results[-1]))
         return results
 
-    def _result(self, document: Document, labels: Labels, earlier: Sequence[Result]) -> Result:
+    def _result(self, document: Document, labels: Labels, earlier: Sequence[Pair]) -> Pair:
         outcome = document.outcome(self._recipe.paper_energy(floor=0))
         status, reason = self._verdict(outcome)
         if status == "kept" and any(result.text == outcome.text for result in earlier):
             status, reason = "duplicate", "the same as an earlier variant"
-        return Result(
+        return Pair(
             id=document.row.id,
             variant=document.variant,
             source_text=document.row.text,
@@ -148,11 +148,19 @@ class Generator:
             return "dissimilar", "BERTScore is under the floor"
         return "kept", ""
 
-    def _without_edit(self, row: Row, labels: Labels, status: Status, reason: str) -> list[Result]:
+    def _without_edit(self, row: Row, labels: Labels, status: Status, reason: str) -> list[Pair]:
         target = labels.name(labels.target(row.label)) if row.label.strip() else ""
         variants = range(self.settings.variants)
         return [
-            Result.without_edit(row, variant, target, self.settings.method, status, reason)
+            Pair.of(
+                row,
+                row.text,
+                target,
+                variant=variant,
+                method=self.settings.method,
+                status=status,
+                reason=reason,
+            )
             for variant in variants
         ]
 

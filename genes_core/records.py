@@ -1,9 +1,10 @@
 """The records that go into and come out of generation."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
 MAX_TEXT_CHARACTERS = 20_000
+FLIP = "flip"  # the kind of a twin: an edit that aims at another label
 
 Status = Literal[
     "kept",
@@ -27,30 +28,30 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Result:
-    """The best candidate for one row and variant. The fields are the columns of `candidates/`."""
+class Pair:
+    """A source, an edit of it, and the verdicts on that edit. The fields are the columns of `candidates/`."""
 
-    id: str
-    variant: int
+    id: str = field(default="", kw_only=True)
+    variant: int = field(default=0, kw_only=True)
     source_text: str
-    source_label: str
+    source_label: str = field(default="", kw_only=True)
     text: str
-    label: str
-    status: Status
-    reason: str
-    method: str
-    p_target: float | None = None
+    label: str  # the label that `text` is meant to have
+    _: KW_ONLY
+    status: Status = "kept"
+    reason: str = ""
+    method: str = ""
+    p_target: float | None = None  # the discriminator's probability of `label`
     bertscore: float | None = None
     bleu2: float | None = None
     energy: float | None = None
     iterations: int = 0
     moves: str = ""  # the move behind each accepted edit, in order, separated by commas
+    kind: str = FLIP
 
     @classmethod
-    def without_edit(
-        cls, row: Row, variant: int, label: str, method: str, status: Status, reason: str
-    ) -> "Result":
-        return cls(row.id, variant, row.text, row.label, row.text, label, status, reason, method)
+    def of(cls, row: Row, text: str, label: str, **fields: Any) -> "Pair":
+        return cls(row.text, text, label, id=row.id, source_label=row.label, **fields)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import yaml
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.settings import Example, Prompt, Section, Settings, bounded, one_of
-from pipelines.storage import Location
+from pipelines.store.location import Location
 from pipelines.tables import Columns, OutputFormat, open_table
 
 MAX_CONFIG_BYTES = 2**18

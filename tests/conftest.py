@@ -3,8 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from benchmarks.loopback import s3_server
 from pipelines.ray_session import ray_session
+from tests.support.loopback import s3_server
 
 # No test may join a developer's cluster, or ask a cloud's metadata service for credentials.
 os.environ.pop("RAY_ADDRESS", None)

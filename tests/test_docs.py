@@ -16,7 +16,7 @@ from genes_core.settings import PRESET_MODELS, Sampler
 from pipelines.cli import app
 from pipelines.config import load_config, parse
 from pipelines.sweep.settings import TuneSettings
-from tests.tiny import MODELS
+from tests.support.tiny import MODELS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pipelines.config import load_config
-from pipelines.survey import Survey
+from pipelines.tables.survey import Survey
 from pipelines.training.recipe import recipes
 
 ROOT = Path(__file__).parent.parent

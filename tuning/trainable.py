@@ -11,14 +11,14 @@ from ray import tune
 
 from genes_core.errors import GenesError
 from genes_core.measures.scores import PairScore
-from genes_core.records import Result
+from genes_core.records import Pair
 from tuning.objective import measure
 from tuning.records import Sweep, Trial
 
 if TYPE_CHECKING:
     from genes_core.generator import Generator
 
-Scorer = Callable[[Sequence[Result]], list[PairScore]]
+Scorer = Callable[[Sequence[Pair]], list[PairScore]]
 
 
 class TrialRunner(tune.Trainable):
@@ -29,7 +29,7 @@ class TrialRunner(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._trial: Trial = new_config["trial"]
-        self._results: list[Result] = []
+        self._results: list[Pair] = []
         self._scores: list[PairScore] = []
         return True
 
@@ -74,15 +74,10 @@ class TrialRunner(tune.Trainable):
         import torch
 
         from genes_core.generator import Generator
-        from genes_core.measures.evaluation import Evaluator, Pair
+        from genes_core.measures.evaluation import Evaluator
 
         torch.set_num_threads(self._threads)
         generator = Generator(sweep.settings)
         if sweep.check_discriminator:
             sweep.check_discriminator(generator.predict)
-        evaluator = Evaluator(sweep.settings, sweep.judge, sweep.language_model)
-
-        def score(results: Sequence[Result]) -> list[PairScore]:
-            return evaluator.score([Pair(one.source_text, one.text, one.label) for one in results])
-
-        return generator, score
+        return generator, Evaluator(sweep.settings, sweep.judge, sweep.language_model).score

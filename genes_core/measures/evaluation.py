@@ -1,7 +1,6 @@
 """Scores anyone's pairs, row by row. `summarize` turns the rows into figures with intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from genes_core.measures.scores import (
     summarize,
 )
 from genes_core.models.store import ModelStore
-from genes_core.records import Rating
+from genes_core.records import Pair, Rating
 from genes_core.sampler.goal import requirements
 from genes_core.settings import Settings
 from genes_core.text.edits import added_words, words_changed
@@ -24,13 +23,6 @@ from genes_core.text.edits import added_words, words_changed
 __all__ = ["Estimate", "Evaluator", "Pair", "PairScore", "summarize"]
 
 PAIRS_AT_ONCE = 256  # bounds the memory that token embeddings take
-
-
-@dataclass(frozen=True)
-class Pair:
-    source_text: str
-    text: str
-    label: str  # the label that `text` is meant to have
 
 
 class Evaluator:

@@ -14,7 +14,7 @@ from pipelines.audit.linear import GRID, Linear, Parameters
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import Study
 from pipelines.audit.tasks import Runner, Task, task_key
-from pipelines.sharing import ShippedModel
+from pipelines.cluster.shipping import ShippedModel
 
 MAUVE_ROWS = 500
 

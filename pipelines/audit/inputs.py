@@ -10,9 +10,9 @@ from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from pipelines import console
 from pipelines.audit.study import GROUP, Inputs
-from pipelines.pairs import read_pairs
 from pipelines.tables import Columns, Source, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
+from pipelines.tables.pairs import read_pairs
 
 VALIDATION = "validation"
 MAX_LABELS = 50

@@ -18,10 +18,10 @@ from pipelines.audit.report import render_report
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import prepare_study
 from pipelines.audit.tasks import Runner
-from pipelines.pool import plan_pool, with_preset
+from pipelines.cluster.pool import plan_pool, with_preset
+from pipelines.cluster.shipping import check_lasting, local_model, ship_model
 from pipelines.ray_session import ray_session
-from pipelines.sharing import check_lasting, local_model, ship_model
-from pipelines.storage import Location
+from pipelines.store.location import Location
 
 FORMAT_VERSION = 1
 

@@ -13,7 +13,7 @@ import ray
 from genes_core.errors import GenesError
 from pipelines import console
 from pipelines.audit.features import Arrays
-from pipelines.storage import Location
+from pipelines.store.location import Location
 
 VERSION = 1  # raise it when the same inputs come to give another result
 

@@ -87,7 +87,7 @@ def audit(
     from pipelines.audit.job import run_audit
     from pipelines.audit.report import summary_lines
     from pipelines.audit.settings import AuditSettings
-    from pipelines.storage import Location
+    from pipelines.store.location import Location
 
     chosen = options.configure(
         config,

@@ -40,9 +40,9 @@ def export(
     from pipelines.run.export import check_complete, export_run
     from pipelines.run.folder import RunFolder
     from pipelines.run.identity import check_same_input
-    from pipelines.run.lock import hold
-    from pipelines.survey import Survey
+    from pipelines.store.lock import hold
     from pipelines.tables import Columns
+    from pipelines.tables.survey import Survey
 
     folder = RunFolder.at(run)
     run_id = folder.manifest()["id"]  # no lock is left in a folder that is not a run

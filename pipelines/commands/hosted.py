@@ -60,9 +60,9 @@ def hosted(
     )
     from genes_core.hosted.client import Client
     from pipelines import console
-    from pipelines.hosted import Baseline, counted, run_baseline
-    from pipelines.storage import Location
-    from pipelines.survey import Survey
+    from pipelines.job.hosted import Baseline, counted, run_baseline
+    from pipelines.store.location import Location
+    from pipelines.tables.survey import Survey
 
     client = Client(endpoint, model, concurrency=concurrency)
     survey = Survey(inputs, settings_and_columns.columns)

@@ -24,7 +24,7 @@ def review(
     from pipelines.run.export import check_complete
     from pipelines.run.folder import RunFolder
     from pipelines.run.selection import select
-    from pipelines.storage import Location
+    from pipelines.store.location import Location
 
     folder = RunFolder.at(run)
     manifest = folder.manifest()

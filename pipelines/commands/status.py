@@ -8,7 +8,7 @@ def status(run: options.Run) -> None:
     from pipelines import console
     from pipelines.run.candidates import count_statuses
     from pipelines.run.folder import RunFolder
-    from pipelines.run.lock import is_held
+    from pipelines.store.lock import is_held
 
     folder = RunFolder.at(run)
     running = is_held(folder.location)

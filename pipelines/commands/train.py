@@ -39,14 +39,14 @@ def train(
     )
     from genes_core.hub import find_model
     from pipelines import console
+    from pipelines.cluster.pool import with_preset
+    from pipelines.cluster.shipping import check_lasting, check_shared, local_model
     from pipelines.commands.summaries import training_lines
     from pipelines.config import dump_config
-    from pipelines.pool import with_preset
     from pipelines.ray_session import cluster_address, ray_session
-    from pipelines.run.lock import hold
-    from pipelines.sharing import check_lasting, check_shared, local_model
-    from pipelines.storage import Location
-    from pipelines.survey import Survey
+    from pipelines.store.location import Location
+    from pipelines.store.lock import hold
+    from pipelines.tables.survey import Survey
     from pipelines.training import Trainer
 
     folder = Location.of(out)

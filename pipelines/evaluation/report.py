@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from pipelines.hosted import counted
+from pipelines.job.hosted import counted
 
 if TYPE_CHECKING:
     from pipelines.evaluation.scoring import Evaluation

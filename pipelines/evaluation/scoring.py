@@ -14,9 +14,9 @@ from genes_core.measures.scores import Estimate, PairScore, summarize
 from genes_core.records import Rating
 from genes_core.settings import Settings
 from pipelines import console
+from pipelines.cluster.shipping import discriminators, local_model
 from pipelines.evaluation.judge import check_judge, is_one_of
 from pipelines.evaluation.subjects import Attempt, Subject
-from pipelines.sharing import discriminators, local_model
 
 if TYPE_CHECKING:
     from genes_core.measures.evaluation import Evaluator

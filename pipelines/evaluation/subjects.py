@@ -7,12 +7,12 @@ from genes_core.errors import GenesError
 from genes_core.records import Row
 from genes_core.settings import Settings
 from pipelines import console
+from pipelines.cluster.shipping import discriminators
 from pipelines.config import Config, parse
-from pipelines.pairs import read_pairs, run_manifest
 from pipelines.run.folder import DISCRIMINATOR, RunFolder
-from pipelines.sharing import discriminators
-from pipelines.storage import Location
-from pipelines.survey import stratified_sample
+from pipelines.store.location import Location
+from pipelines.tables.pairs import read_pairs, run_manifest
+from pipelines.tables.survey import stratified_sample
 
 NO_TEXT = ("refused", "malformed", "failed")
 

@@ -10,15 +10,15 @@ import ray.data
 
 from genes_core.errors import GenesError
 from genes_core.settings import Settings
+from pipelines.cluster.pool import plan_pool, with_preset
 from pipelines.job.executor import on_actors
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import draw_quiz
 from pipelines.job.tasks import MemoryTasks
 from pipelines.job.worker import MakeGenerator, load_generator
-from pipelines.pool import plan_pool, with_preset
 from pipelines.ray_session import ray_session
-from pipelines.survey import Survey
 from pipelines.tables import Columns
+from pipelines.tables.survey import Survey
 
 _ROWS_PER_FILE = 65_536
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from genes_core.errors import GenesError
 from pipelines import console
+from pipelines.cluster.shipping import check_lasting, with_absolute_folders
 from pipelines.job.setup import Job, Setup, earlier_run, set_up
 from pipelines.run.export import export_run
 from pipelines.run.folder import FORMAT_VERSION, Manifest, RunFolder
-from pipelines.run.lock import hold
-from pipelines.sharing import check_lasting, with_absolute_folders
-from pipelines.survey import Survey
+from pipelines.store.lock import hold
+from pipelines.tables.survey import Survey
 
 
 def open_job(job: Job) -> tuple[RunFolder, Survey]:

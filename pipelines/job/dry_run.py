@@ -13,7 +13,7 @@ from pipelines.job.executor import on_actors
 from pipelines.job.setup import Job, earlier_run, set_up
 from pipelines.job.tasks import TimedTasks
 from pipelines.run.candidates import count_statuses
-from pipelines.run.lock import hold
+from pipelines.store.lock import hold
 
 LEAST_SAMPLE_ROWS = 64
 

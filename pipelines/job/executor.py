@@ -14,13 +14,13 @@ import ray.data
 
 from genes_core.errors import GenesError
 from genes_core.records import Row
+from pipelines.cluster.notes import Notes
+from pipelines.cluster.pool import Pool
+from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.plan import Sources
 from pipelines.job.quiz import Quiz
 from pipelines.job.worker import MakeGenerator, Worker
-from pipelines.notes import Notes
-from pipelines.pool import Pool
 from pipelines.ray_session import Session
-from pipelines.sharing import ShippedSettings
 
 _RUNNING = "running"
 _WATCH_SECONDS = 0.5

@@ -14,8 +14,8 @@ from genes_core.errors import GenesError
 from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
 from genes_core.settings import Attribute, Settings
-from pipelines.sharing import discriminators, local_model, models_in_use
-from pipelines.survey import Survey, stratified_sample
+from pipelines.cluster.shipping import discriminators, local_model, models_in_use
+from pipelines.tables.survey import Survey, stratified_sample
 
 # Ray Data's memory grows with its tasks, so a large job puts several blocks in each.
 MOST_TASKS = 1024

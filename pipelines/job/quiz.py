@@ -10,7 +10,7 @@ import numpy as np
 from genes_core.labels import Labels
 from genes_core.measures.classification import require_better_than_chance
 from genes_core.records import MAX_TEXT_CHARACTERS
-from pipelines.survey import Survey
+from pipelines.tables.survey import Survey
 
 MOST_ROWS = 200
 LEAST_ROWS_OF_A_CLASS = 20

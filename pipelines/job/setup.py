@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from genes_core.settings import Settings
+from pipelines.cluster.pool import Pool, plan_pool, with_preset
+from pipelines.cluster.shipping import check_shared, models_in_use
 from pipelines.config import Config
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
 from pipelines.job.worker import MakeGenerator, load_generator
-from pipelines.pool import Pool, plan_pool, with_preset
 from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.run import identity
 from pipelines.run.augmented import AugmentedSet
 from pipelines.run.export import check_threshold
 from pipelines.run.folder import DISCRIMINATOR, Manifest, RunFolder
-from pipelines.sharing import check_shared, models_in_use
-from pipelines.survey import Survey
+from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
 
 

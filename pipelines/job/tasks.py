@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 import ray
 
 from genes_core.errors import GenesError
+from pipelines.cluster.shipping import SHARE_IT
 from pipelines.job.executor import blocks_of
 from pipelines.job.plan import TASK_SCHEMA
 from pipelines.job.worker import Worker
 from pipelines.run.candidates import as_table
 from pipelines.run.folder import RunFolder
-from pipelines.sharing import SHARE_IT
 
 _STAGED = ".sources-"
 

@@ -8,11 +8,11 @@ from typing import Protocol, TypeVar
 
 from genes_core.errors import GenesError
 from genes_core.labels import Labels
-from genes_core.records import Result, Row
+from genes_core.records import Pair, Row
 from genes_core.settings import Settings
+from pipelines.cluster.notes import Notes
+from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.quiz import Quiz
-from pipelines.notes import Notes
-from pipelines.sharing import ShippedSettings
 
 # A lost node also kills a worker, so a block is suspected only after several deaths.
 TRIES_TO_LOAD = 3
@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 
 
 class Generates(Protocol):
-    def generate(self, rows: Sequence[Row]) -> list[Result]: ...
+    def generate(self, rows: Sequence[Row]) -> list[Pair]: ...
 
 
 MakeGenerator = Callable[[Settings], Generates]  # it is pickled, and called once in each worker
@@ -76,7 +76,7 @@ class Worker:
             self._notes.put("quiz", "passed")
         return generator
 
-    def generate(self, block: int, rows: list[Row]) -> list[Result]:
+    def generate(self, block: int, rows: list[Row]) -> list[Pair]:
         try:
             results = self._counted(f"block/{block}", TRIES_PER_BLOCK, lambda: self._generator.generate(rows))
         except GenesError:
@@ -85,7 +85,7 @@ class Worker:
             results = None
         return self._one_by_one(block, rows) if results is None else results
 
-    def _one_by_one(self, block: int, rows: list[Row]) -> list[Result]:
+    def _one_by_one(self, block: int, rows: list[Row]) -> list[Pair]:
         results, fatal_rows = [], 0
         for position, row in enumerate(rows):
             try:
@@ -118,10 +118,12 @@ class Worker:
         self._notes.remove(key)
         return value
 
-    def _failed(self, row: Row, reason: str) -> list[Result]:
+    def _failed(self, row: Row, reason: str) -> list[Pair]:
         settings = self._settings
         target = self._labels.name(self._labels.target(row.label)) if row.label else ""
         return [
-            Result.without_edit(row, variant, target, settings.method, "failed", reason)
+            Pair.of(
+                row, row.text, target, variant=variant, method=settings.method, status="failed", reason=reason
+            )
             for variant in range(settings.variants)
         ]

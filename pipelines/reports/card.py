@@ -7,7 +7,7 @@ import yaml
 
 from pipelines.reports.page import render
 from pipelines.reports.settings_view import without_examples
-from pipelines.storage import S3
+from pipelines.store.location import S3
 
 
 def render_card(manifest: dict[str, Any]) -> str:

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
-from pipelines.survey import Survey
 from pipelines.tables import find_column
+from pipelines.tables.survey import Survey
 
 _MARKS = {"synthetic": pa.bool_(), "source_id": pa.string()}
 

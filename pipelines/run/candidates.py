@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import get_type_hints
+from dataclasses import fields
+from typing import Any
 
 import pyarrow as pa
 
-from genes_core.records import Result
+from genes_core.records import Pair
 
-_ARROW_TYPES = {int: pa.int64(), float | None: pa.float64()}
-SCHEMA = pa.schema(
-    (name, _ARROW_TYPES.get(hint, pa.string())) for name, hint in get_type_hints(Result).items()
-)
+_ARROW_TYPES: dict[Any, Any] = {int: pa.int64(), float | None: pa.float64()}
+SCHEMA = pa.schema((column.name, _ARROW_TYPES.get(column.type, pa.string())) for column in fields(Pair))
 
 
-def as_table(results: Sequence[Result]) -> pa.Table:
+def as_table(results: Sequence[Pair]) -> pa.Table:
     return pa.Table.from_pylist([vars(result) for result in results], SCHEMA)
 
 

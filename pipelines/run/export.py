@@ -16,8 +16,8 @@ from pipelines.run.augmented import AugmentedSet
 from pipelines.run.candidates import count_statuses
 from pipelines.run.folder import Manifest, RunFolder
 from pipelines.run.selection import Approved, select
-from pipelines.survey import Survey
 from pipelines.tables import OutputFormat, write_table
+from pipelines.tables.survey import Survey
 
 
 def check_threshold(export: Export, run_threshold: float) -> None:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
 from pipelines.run.candidates import SCHEMA
-from pipelines.storage import Location
+from pipelines.store.location import Location
 
 FORMAT_VERSION = 1
 DISCRIMINATOR = "discriminator"

@@ -8,7 +8,7 @@ from typing import Any
 from genes_core.errors import GenesError
 from genes_core.settings import Settings
 from pipelines.run.folder import Manifest, RunFolder
-from pipelines.survey import Survey
+from pipelines.tables.survey import Survey
 
 _LONGEST_VALUE_SHOWN = 80
 

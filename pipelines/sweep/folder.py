@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
 from pipelines.run.folder import check_free
-from pipelines.storage import Location
+from pipelines.store.location import Location
 from tuning.records import Trial
 
 FORMAT_VERSION = 1

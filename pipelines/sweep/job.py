@@ -9,23 +9,23 @@ from genes_core.errors import GenesError
 from genes_core.records import Row
 from genes_core.settings import Settings
 from pipelines import console
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.shipping import ShippedSettings, check_lasting, ship_model, with_absolute_folders
 from pipelines.config import Config, dump_config, parse
 from pipelines.evaluation.judge import check_judge, is_one_of
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import draw_quiz
-from pipelines.pool import with_preset
 from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.run import identity
 from pipelines.run.folder import DISCRIMINATOR, RunFolder
-from pipelines.run.lock import hold
-from pipelines.sharing import ShippedSettings, check_lasting, ship_model, with_absolute_folders
-from pipelines.storage import Location
-from pipelines.survey import Survey
+from pipelines.store.location import Location
+from pipelines.store.lock import hold
 from pipelines.sweep.folder import SweepFolder
 from pipelines.sweep.report import render_report
 from pipelines.sweep.rows import split_rows, usual_size
 from pipelines.sweep.settings import TuneSettings
 from pipelines.sweep.workers import plan_workers
+from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
 from tuning.findings import Findings, conclude
 from tuning.plan import Plan

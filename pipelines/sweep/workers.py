@@ -3,7 +3,7 @@
 import math
 
 from genes_core.errors import GenesError
-from pipelines.pool import plan_pool
+from pipelines.cluster.pool import plan_pool
 from pipelines.ray_session import Session
 from tuning.search import Workers
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 from pyarrow import fs
 
 from genes_core.errors import GenesError
-from pipelines.storage import Location
+from pipelines.store.location import Location
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",

@@ -10,11 +10,11 @@ import pyarrow as pa
 import ray
 
 from genes_core.errors import GenesError
-from pipelines.notes import Notes
-from pipelines.pool import plan_pool
+from pipelines.cluster.notes import Notes
+from pipelines.cluster.pool import plan_pool
+from pipelines.cluster.shipping import SHARE_IT, ShippedModel, local_model, marker, ship_model
 from pipelines.ray_session import Session
-from pipelines.sharing import SHARE_IT, ShippedModel, local_model, marker, ship_model
-from pipelines.storage import Location
+from pipelines.store.location import Location
 from pipelines.training.recipe import Recipe
 
 MOST_THREADS_ON_A_CLUSTER = 8

@@ -12,9 +12,9 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.settings import Attribute, Preset, Settings, Training
-from pipelines.survey import Survey
 from pipelines.tables import find_column
 from pipelines.tables.parts import as_text
+from pipelines.tables.survey import Survey
 
 LABEL = "label"
 MOST_CLASSES = 100

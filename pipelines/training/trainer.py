@@ -8,8 +8,8 @@ from genes_core.labels import Labels, label_key
 from genes_core.settings import Settings
 from pipelines import console
 from pipelines.ray_session import Session
-from pipelines.storage import Location
-from pipelines.survey import Survey
+from pipelines.store.location import Location
+from pipelines.tables.survey import Survey
 from pipelines.training.fitting import fit_here, fit_on_cluster
 from pipelines.training.recipe import LABEL, Recipe, recipes
 

@@ -1,0 +1,1 @@
+"""Work on Ray: the pool of workers, and what is sent to them."""

@@ -1,0 +1,1 @@
+"""Locations, locks and resumable folders, on a disk or on S3."""

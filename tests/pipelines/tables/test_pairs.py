@@ -1,0 +1,68 @@
+import json
+from dataclasses import asdict
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from genes_core import GenesError, Pair
+from pipelines.tables.pairs import read_pairs
+
+
+def write(tmp_path, content, name="pairs.csv"):
+    (tmp_path / name).write_text(content)
+    return str(tmp_path / name)
+
+
+def test_a_run_folder_gives_its_candidates(tmp_path):
+    results = [
+        Pair("Fine.", "Awful.", "rude", id="a", source_label="normal", p_target=0.9),
+        Pair(
+            "Fine.",
+            "Okay.",
+            "rude",
+            id="a",
+            variant=1,
+            source_label="normal",
+            status="not_flipped",
+            p_target=0.1,
+        ),
+        Pair("", "", "", id="b", status="skipped", reason="no words"),
+    ]
+    (tmp_path / "candidates").mkdir()
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(GenesError, match="no results yet"):
+        read_pairs(str(tmp_path), kept_only=True)
+    pq.write_table(pa.Table.from_pylist(list(map(asdict, results))), tmp_path / "candidates" / "0.parquet")
+
+    assert read_pairs(str(tmp_path), kept_only=False)["id"].to_pylist() == ["a", "a", "b"]
+    (kept,) = read_pairs(str(tmp_path), kept_only=True).to_pylist()
+    assert (kept["text"], kept["source_label"], kept["p_target"]) == ("Awful.", "normal", 0.9)
+
+
+def test_headers_in_any_case_and_a_strangers_status_column(tmp_path):
+    path = write(tmp_path, "Source Text,TEXT,Label,status,p_target\nNA,007,1,approved,0.5\nb,c,0,kept,\n")
+    assert read_pairs(path, kept_only=True).to_pylist() == [
+        {"source_text": "NA", "text": "007", "label": "1", "p_target": 0.5},
+        {"source_text": "b", "text": "c", "label": "0", "p_target": None},
+    ]
+
+
+def test_labels_stored_as_numbers_become_text(tmp_path):
+    record = {"source_text": "a", "source_label": 0, "text": "b", "label": 1}
+    (pair,) = read_pairs(write(tmp_path, json.dumps(record), "pairs.jsonl"), kept_only=False).to_pylist()
+    assert (pair["source_label"], pair["label"]) == ("0", "1")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,label\na,rude\n", "no column 'source_text'. The columns are: text, label"),
+        ("source_text,text,label\na,b,rude\nc,d,\n", "Row 2 has no label"),
+        ("source_text,text,label\n ,b,rude\n", "Row 1 has no source_text"),
+        ("source_text,text,label,p_target\na,b,rude,high\n", "p_target must hold numbers"),
+    ],
+)
+def test_bad_tables_are_refused(tmp_path, content, message):
+    with pytest.raises(GenesError, match=message):
+        read_pairs(write(tmp_path, content), kept_only=False)

@@ -1,0 +1,35 @@
+"""A small run's manifest and candidates, for the tests of what is shown about a run."""
+
+from dataclasses import asdict
+
+import pyarrow as pa
+
+from genes_core import Pair, Prompt, Settings
+from genes_core.settings import Example
+
+FEW_SHOT = Example(source_text="A private example", text="A private rewrite", label="rude")
+
+
+def manifest(format="parquet"):
+    settings = Settings(
+        discriminator="/home/someone/judge", preset="cpu", prompt=Prompt(examples=(FEW_SHOT,))
+    ).resolved()
+    return {
+        "settings": asdict(settings),
+        "models": {"FacebookAI/roberta-base": "e2da8e2", "/home/someone/judge": "77ab"},
+        "input": {"paths": ["/home/someone/comments.csv"], "fingerprint": "9f2c", "rows": 5, "sources": 5},
+        "counts": {"kept": 3, "skipped": 2},
+        "export": {"file": f"augmented.{format}", "format": format, "original_rows": 5, "synthetic_rows": 3},
+        "timings": {"generation": 1.5},
+    }
+
+
+def candidate(id, source="What a stupid plan", text="What a clever plan", status="kept", **fields):
+    defaults = {"variant": 0, "source_label": "rude", "label": "normal", "reason": "", "method": "genes-span"}
+    scores = {"p_target": 0.9, "bertscore": 0.95, "bleu2": 0.6}
+    return asdict(Pair(id=id, source_text=source, text=text, status=status, **defaults | scores | fields))
+
+
+def batches(candidates, size=32):
+    table = pa.Table.from_pylist(candidates)
+    return [table.slice(start, size) for start in range(0, len(table), size)]
