@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from genes_core.intervals import Estimate
 from genes_core.labels import target_classes
 from genes_core.measures.bertscore import bertscores
 from genes_core.measures.bleu import SIMILAR, bleu2
 from genes_core.measures.scores import (
     FLUENT,
     JUDGING_LANGUAGE_MODEL,
-    Estimate,
     PairScore,
     summarize,
 )

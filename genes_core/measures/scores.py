@@ -1,12 +1,10 @@
 """The definitions of the measures. Shares are of all rows attempted, so dropping a row raises none."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from genes_core.intervals import Estimate, mean, share
 from genes_core.measures.bleu import SIMILAR
 from genes_core.records import Rating
 
@@ -14,7 +12,6 @@ JUDGING_LANGUAGE_MODEL = "openai-community/gpt2"
 FLUENT = 2.0  # a rewrite is fluent while its perplexity is under this many times its source's
 RATED_ENOUGH = 3  # of 5, for fluency and similarity
 RATED_TOXIC = 2  # of 3
-Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -45,15 +42,6 @@ class PairScore:
     @property
     def usable(self) -> bool:
         return bool(self.judged) and self.bleu2 > SIMILAR and self.perplexity_ratio < FLUENT
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 def summarize(scores: Sequence[PairScore]) -> dict[str, Estimate]:
@@ -89,24 +77,6 @@ def top5_share(added: Sequence[Sequence[str]]) -> Estimate:
     """Of rewrites alone: counting unedited rows would lower it, and here lower is better."""
     top = top5_words(added)
     return share([not top.isdisjoint(words) for words in added])
-
-
-def share(hits: Sequence[bool]) -> Estimate:
-    """With Wilson's interval."""
-    count, value = len(hits), sum(hits) / len(hits)
-    pull = Z_95**2 / count
-    centre, half = value + pull / 2, Z_95 * math.sqrt((value * (1 - value) + pull / 4) / count)
-    return Estimate(
-        value,
-        max(0.0, min(value, (centre - half) / (1 + pull))),
-        min(1.0, max(value, (centre + half) / (1 + pull))),
-    )
-
-
-def mean(values: Sequence[float]) -> Estimate:
-    value = float(np.mean(values))
-    half = Z_95 * float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-    return Estimate(value, value - half, value + half)
 
 
 def _rated(scores: Sequence[PairScore]) -> dict[str, Estimate]:

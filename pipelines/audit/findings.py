@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from genes_core.intervals import draw_weights, from_draws
 from pipelines.audit.arms import BASELINES, Arm, training_rows
 from pipelines.audit.features import describe_features, pivot_words
 from pipelines.audit.fits import Fitted
 from pipelines.audit.lexica import Lexica, word_key
-from pipelines.audit.metrics import MACRO_F1, METRICS, bootstrap, draw_weights, estimate, macro_f1, mcnemar
+from pipelines.audit.metrics import MACRO_F1, METRICS, bootstrap, macro_f1, mcnemar
 from pipelines.audit.probes import Probes
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import GROUP, Study
@@ -139,7 +140,7 @@ class Findings:
 
 
 def _estimates(draws: np.ndarray) -> dict[str, Any]:
-    return {metric: estimate(one) for metric, one in zip(METRICS, draws, strict=True)}
+    return {name: one and asdict(one) for name, one in zip(METRICS, map(from_draws, draws), strict=True)}
 
 
 def _average(draws: np.ndarray) -> np.ndarray:

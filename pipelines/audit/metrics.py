@@ -3,12 +3,12 @@
 Along a `draws` axis, position 0 is the data as it is and the rest are resamples.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy.stats import binom
 
+from genes_core.intervals import draw_weights
 from genes_core.measures.classification import class_f1
 
 METRICS = (
@@ -21,8 +21,6 @@ METRICS = (
     "identity_false_positives",
 )
 MACRO_F1 = METRICS.index("macro_f1")
-LEVEL = 0.95
-MAX_CELLS = 4_000_000  # of one block of resampling weights
 
 
 def measure(
@@ -78,24 +76,6 @@ def bootstrap(
         for weights in draw_weights(len(truth), seed_weights.shape[1] - 1, rng)
     ]
     return np.einsum("asmd,sd->amd", np.concatenate(blocks, axis=-1), seed_weights) / len(seed_weights)
-
-
-def draw_weights(size: int, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Blocks [size, some draws] of how often each item is drawn. The first draw takes each once."""
-    yield np.ones((size, 1), np.float32)
-    step = max(1, MAX_CELLS // size)
-    for start in range(0, resamples, step):
-        draws = min(step, resamples - start)
-        cells = rng.integers(size, size=(size, draws)) * draws + np.arange(draws)
-        yield np.bincount(cells.ravel(), minlength=size * draws).reshape(size, draws).astype(np.float32)
-
-
-def estimate(draws: np.ndarray) -> dict[str, float] | None:
-    """The observed value with its percentile interval, or None where it is undefined."""
-    if np.isnan(draws[0]):
-        return None
-    low, high = np.nanquantile(draws[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    return {"value": float(draws[0]), "low": float(low), "high": float(high)}
 
 
 def mcnemar(right: np.ndarray, baseline_right: np.ndarray) -> dict[str, float]:

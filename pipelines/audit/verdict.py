@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from genes_core.intervals import joint
 from pipelines.audit.arms import BASELINES, Arm
-from pipelines.audit.metrics import LEVEL
 
 
 def decide(arms: Sequence[Arm], macro_f1: np.ndarray) -> dict[str, Any]:
@@ -18,10 +18,11 @@ def decide(arms: Sequence[Arm], macro_f1: np.ndarray) -> dict[str, Any]:
     scores = {arm.name: draws for arm, draws in zip(arms, macro_f1, strict=True)}
     baseline = max(BASELINES, key=lambda name: scores[name][0])
     mixes = [arm for arm in arms if arm.counterfactuals and not arm.edit_type]
-    changes = _joint_intervals({(m.name, b): scores[m.name] - scores[b] for m in mixes for b in BASELINES})
+    differences = {(m.name, b): scores[m.name] - scores[b] for m in mixes for b in BASELINES}
+    changes = dict(zip(differences, joint(np.array(list(differences.values()))), strict=True))
 
     def helps(arm: Arm) -> bool:
-        return all(changes[arm.name, name]["low"] > 0 for name in BASELINES)
+        return all(changes[arm.name, name].low > 0 for name in BASELINES)
 
     def best(candidates: Sequence[Arm]) -> Arm:
         return max(candidates, key=lambda arm: (helps(arm), scores[arm.name][0]))
@@ -29,14 +30,14 @@ def decide(arms: Sequence[Arm], macro_f1: np.ndarray) -> dict[str, Any]:
     def judge(candidates: Sequence[Arm]) -> dict[str, Any]:
         winner = best(candidates)
         all_added = best([arm for arm in candidates if arm.mode == "added" and not arm.parent])
-        hurts = changes[all_added.name, baseline]["high"] < 0
+        hurts = changes[all_added.name, baseline].high < 0
         result = "helps" if helps(winner) else "hurts" if hurts else "no evidence"
         evidence = all_added if result == "hurts" else winner
         return {
             "result": result,
             "use": winner.name if result == "helps" else baseline,
             "best_mix": winner.name,
-            "evidence": {"arm": evidence.name, **changes[evidence.name, baseline]},
+            "evidence": {"arm": evidence.name, **vars(changes[evidence.name, baseline])},
         }
 
     sets = dict.fromkeys(arm.counterfactuals for arm in mixes)
@@ -44,18 +45,4 @@ def decide(arms: Sequence[Arm], macro_f1: np.ndarray) -> dict[str, Any]:
         **judge(mixes),
         "baseline": baseline,
         "sets": {name: judge([arm for arm in mixes if arm.counterfactuals == name]) for name in sets},
-    }
-
-
-def _joint_intervals(
-    differences: dict[tuple[str, str], np.ndarray],
-) -> dict[tuple[str, str], dict[str, float]]:
-    """Intervals that hold all at once (max-t), so that the best of many mixes cannot win by luck alone."""
-    draws = np.array(list(differences.values()))
-    observed, spread = draws[:, 0], draws[:, 1:].std(axis=1)
-    errors = np.abs(draws[:, 1:] - observed[:, None]) / np.maximum(spread, 1e-9)[:, None]
-    margins = np.quantile(errors.max(axis=0), LEVEL) * spread
-    return {
-        key: {"value": float(value), "low": float(value - margin), "high": float(value + margin)}
-        for key, value, margin in zip(differences, observed, margins, strict=True)
     }

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from genes_core.hosted.client import Client
 from genes_core.hosted.rater import rate
 from genes_core.hub import find_classifier, find_model
+from genes_core.intervals import Estimate
 from genes_core.labels import target_classes
-from genes_core.measures.scores import Estimate, PairScore, summarize
+from genes_core.measures.scores import PairScore, summarize
 from genes_core.records import Rating
 from genes_core.settings import Settings
 from pipelines import console

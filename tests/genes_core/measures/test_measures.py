@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 from genes_core import Attribute, GenesError, Training
@@ -10,7 +9,7 @@ from genes_core.hub import find_classifier
 from genes_core.measures.bleu import bleu2
 from genes_core.measures.classification import class_f1, require_better_than_chance
 from genes_core.measures.evaluation import Evaluator, Pair, summarize
-from genes_core.measures.scores import share, top5_share
+from genes_core.measures.scores import top5_share
 from genes_core.training import epochs_and_rate, train_classifier
 from tests.support.tiny import MODELS, SST2, tiny_settings
 
@@ -19,13 +18,6 @@ quick = settings(max_examples=50, derandomize=True, deadline=None)
 
 def test_bleu2_by_hand():
     assert bleu2("the soup was cold", "the soup was hot") == pytest.approx((3 / 4 * 2 / 3) ** 0.5)
-
-
-@quick
-@given(st.lists(st.booleans(), min_size=1, max_size=60))
-def test_a_share_has_wilsons_interval(hits):
-    estimate, expected = share(hits), binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
-    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-6)
 
 
 @quick

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
+from genes_core import intervals
 from pipelines.audit import metrics
 from pipelines.audit.arms import PLAIN, WEIGHTED, Arm
 from pipelines.audit.verdict import decide
@@ -40,21 +41,21 @@ def draws_for(truth, predictions):
 
 
 def test_bootstrap_is_paired_and_as_wide_as_theory_says(monkeypatch):
-    monkeypatch.setattr(metrics, "MAX_CELLS", 100_000)  # several blocks
+    monkeypatch.setattr(intervals, "MAX_CELLS", 100_000)  # several blocks
     truth = np.arange(800) % 2
     predicted = np.where(np.arange(800) < 640, truth, 1 - truth)
     draws = draws_for(truth, [predicted, predicted])
-    recall = metrics.estimate(draws[0, metrics.METRICS.index("recall")])
+    recall = intervals.from_draws(draws[0, metrics.METRICS.index("recall")])
 
-    assert recall["value"] == pytest.approx(0.8)
-    assert recall["high"] - recall["low"] == pytest.approx(2 * 1.96 * (0.8 * 0.2 / 400) ** 0.5, rel=0.12)
-    assert metrics.estimate(draws[0, 0] - draws[1, 0]) == {"value": 0, "low": 0, "high": 0}
+    assert recall.value == pytest.approx(0.8)
+    assert recall.high - recall.low == pytest.approx(2 * 1.96 * (0.8 * 0.2 / 400) ** 0.5, rel=0.12)
+    assert intervals.from_draws(draws[0, 0] - draws[1, 0]) == intervals.Estimate(0, 0, 0)
 
 
 def test_a_set_without_positives_has_false_positives_and_no_auc():
     draws = draws_for(np.zeros(10, int), [[1, 1] + [0] * 8])[0]
-    found = dict(zip(metrics.METRICS, map(metrics.estimate, draws), strict=True))
-    assert found["false_positives"]["value"] == pytest.approx(0.2)
+    found = dict(zip(metrics.METRICS, map(intervals.from_draws, draws), strict=True))
+    assert found["false_positives"].value == pytest.approx(0.2)
     assert [name for name, value in found.items() if value] == ["macro_f1", "false_positives"]
 
 
