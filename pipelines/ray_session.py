@@ -76,6 +76,10 @@ def ray_session(address: str | None = None, *, cpus: int | None = None) -> Itera
         if address:
             stack.callback(ray.shutdown)
             _connect(address)
+        elif sys.platform == "win32":  # there Ray ignores the HOME that `private_environment` gives it
+            raise GenesError(
+                "On Windows, Ray cannot be kept from contacting cloud addresses. Run GENES under WSL."
+            )
         else:
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="genes-ray-"))
             stack.enter_context(_environment(_PRIVATE | _LEAN))

@@ -1,5 +1,6 @@
 """Loads models quietly, onto the right device and at the right precision."""
 
+import os
 from typing import Any
 
 import torch
@@ -38,6 +39,13 @@ def mixed_precision() -> torch.autocast:
 
 
 def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
+    # Or transformers would download native code from the hub for a model on a GPU.
+    return _load(auto_class, name, use_kernels=False, **options)
+
+
+def _load(auto_class: Any, name: str, **options: Any) -> Any:
+    # Or the name of a model with only .bin weights would be sent to a conversion service.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     locate_config(name)
@@ -49,7 +57,7 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
 
 def load_tokenizer(name: str, **options: Any) -> Any:
     # A `<mask>` or `</s>` that a user typed is text, not an instruction to the model.
-    return load_pretrained(transformers.AutoTokenizer, name, split_special_tokens=True, **options)
+    return _load(transformers.AutoTokenizer, name, split_special_tokens=True, **options)
 
 
 def load_model(auto_class: Any, name: str, precision: Precision, **tokenizer_options: Any) -> tuple[Any, Any]:

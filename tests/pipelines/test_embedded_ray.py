@@ -3,10 +3,15 @@ import os
 import socket
 import subprocess
 from contextlib import suppress
+from types import SimpleNamespace
 
 import psutil
+import pytest
+import ray
 
+from genes_core import GenesError
 from pipelines.job.driver import run_job
+from pipelines.ray_session import ray_session
 from pipelines.run.folder import RunFolder
 from tests.support.loopback import serving, wait_until
 from tests.support.stand_in import command
@@ -79,3 +84,11 @@ def test_an_address_where_no_cluster_is_gets_one_line(example, tmp_path):
         outcome = subprocess.run(words, capture_output=True, text=True, timeout=60)
     assert outcome.returncode == 1
     assert outcome.stderr.startswith("Error: No Ray head answers")
+
+
+def test_on_windows_it_does_not_start(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", lambda **_: pytest.fail("Ray was started"))
+    monkeypatch.setattr("pipelines.ray_session.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(GenesError, match="WSL"), ray_session():
+        pass
