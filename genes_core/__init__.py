@@ -9,9 +9,13 @@ from genes_core.settings import Attribute, Models, Prompt, Sampler, Settings, Tr
 if TYPE_CHECKING:
     from genes_core.generator import Generator
 
+# Raise this whenever the same settings give other twins than before. A run never mixes two unasked.
+REVISION = 1
+
 Result = Pair  # the name for a pair that a `Generator` gives
 
 __all__ = [
+    "REVISION",
     "Attribute",
     "Generator",
     "GenesError",

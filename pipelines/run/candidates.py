@@ -9,12 +9,21 @@ import pyarrow as pa
 
 from genes_core.records import Pair
 
-_ARROW_TYPES: dict[Any, Any] = {int: pa.int64(), float | None: pa.float64()}
+_ARROW_TYPES: dict[Any, Any] = {bool: pa.bool_(), int: pa.int64(), float | None: pa.float64()}
 SCHEMA = pa.schema((column.name, _ARROW_TYPES.get(column.type, pa.string())) for column in fields(Pair))
 
 
 def as_table(results: Sequence[Pair]) -> pa.Table:
     return pa.Table.from_pylist([vars(result) for result in results], SCHEMA)
+
+
+def with_later_columns(table: pa.Table) -> pa.Table:
+    """A block from an earlier version, with the default in each column that pairs have gained since."""
+    for column in fields(Pair):
+        if column.name not in table.column_names:
+            default = pa.scalar(column.default, SCHEMA.field(column.name).type)
+            table = table.append_column(column.name, pa.repeat(default, len(table)))
+    return table.select(SCHEMA.names).cast(SCHEMA)
 
 
 def count_statuses(candidates: Iterable[pa.Table]) -> dict[str, int]:

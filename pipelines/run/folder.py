@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
-from pipelines.run.candidates import SCHEMA
+from pipelines.run.candidates import SCHEMA, with_later_columns
 from pipelines.store.location import Location
 
 FORMAT_VERSION = 1
@@ -102,8 +102,9 @@ class RunFolder:
     def _read_block(self, number: int) -> pa.Table:
         block = self.block(number)
         try:
-            return pq.ParquetFile(pa.BufferReader(block.read_bytes())).read(use_threads=False)
+            table = pq.ParquetFile(pa.BufferReader(block.read_bytes())).read(use_threads=False)
         except pa.ArrowInvalid as error:
             raise GenesError(
                 f"{block} is damaged. Delete it, and genes augment will make it again."
             ) from error
+        return with_later_columns(table)

@@ -1,0 +1,41 @@
+"""What users stored with the first release still opens."""
+
+import openpyxl
+import pyarrow.parquet as pq
+
+from pipelines.config import Config, load_config
+from pipelines.evaluation.subjects import load_subject
+from pipelines.store.location import Location
+from pipelines.sweep.folder import SweepFolder
+
+
+def twins(run="run"):
+    rows = pq.read_table(f"{run}/augmented.parquet").to_pylist()
+    return [(row["id"], row["text"], row["label"]) for row in rows if row["synthetic"]]
+
+
+def test_a_run_is_shown_reviewed_and_exported_as_before(released, genes):
+    before = twins()
+    assert genes("status", "run").out.startswith("Finished.")
+    assert genes("review", "run").code == 0
+    assert openpyxl.load_workbook("run/review.xlsx").active.max_row == len(before) + 1
+    outcome = genes("export", "run", "--input", "comments.csv")
+    assert (outcome.code, twins()) == (0, before), outcome.err
+    assert load_subject("run", Config(), None).settings.discriminator == "/data/model"
+
+
+def test_its_own_command_finds_a_run_finished(released, genes):
+    outcome = genes("augment", "comments.csv", "--config", "genes.yaml", "--out", "run")
+    assert outcome.code == 0 and "already finished" in outcome.err, outcome.err
+
+
+def test_a_workbook_chooses_its_runs_twins(released, genes):
+    outcome = genes("export", "run", "--input", "comments.csv", "--approved", "review.xlsx")
+    assert outcome.code == 0, outcome.err
+    assert [id for id, _, _ in twins()] == [id for id, _, _ in twins("reviewed-run")]
+
+
+def test_a_sweep_has_its_trials_and_its_config(released):
+    trials = SweepFolder(Location.of("sweep")).trials()
+    assert [trial.name for trial in trials if trial.stage == "search"] == ["defaults", "paper", "optuna"]
+    assert load_config("sweep/best.yaml").settings.sampler.iterations == 2
