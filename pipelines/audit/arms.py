@@ -29,7 +29,7 @@ class Arm:
     pairs: int = 0
     weighted: bool = False
     edit_type: str = ""
-    parent: str = ""  # the full arm that this is a smaller version of, and takes hyperparameters from
+    parent: str = ""  # the full arm that this is a smaller version of
 
 
 def plan_arms(study: Study, settings: AuditSettings) -> list[Arm]:

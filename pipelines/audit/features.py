@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from pipelines.audit import words as word_lists
-from pipelines.audit.lexica import word_key
+from pipelines.audit.lexica import is_listed
 
 Arrays = dict[str, np.ndarray]  # what a task returns
 
@@ -52,7 +52,7 @@ def describe_features(fits: Sequence[Arrays], core: Mapping[str, Collection[str]
     return {
         side: {
             "top": [
-                {"word": word, "weight": sign * float(weight), "core": word_key(word) in core["lexicon"]}
+                {"word": word, "weight": sign * float(weight), "core": is_listed(word, core["lexicon"])}
                 for word, weight in _top(sign * mean, SHOWN).items()
             ],
             "core_share": {
@@ -69,5 +69,5 @@ def _top(weights: pd.Series, k: int) -> pd.Series:
 
 
 def _share(rankings: Sequence[pd.Series], listed: Collection[str]) -> float | None:
-    found = [word_key(word) in listed for ranking in rankings for word in ranking.index]
+    found = [is_listed(word, listed) for ranking in rankings for word in ranking.index]
     return float(np.mean(found)) if found and listed else None

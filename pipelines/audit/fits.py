@@ -32,30 +32,25 @@ def fit_linear_arms(
 ) -> dict[str, Fitted]:
     linear = ray.put(Linear(study, probes))
     keys = _Keys(study, probes)
-    searched = [arm for arm in arms if not arm.parent]
     if settings.c is None:
+        # One search, on the originals, serves every arm: otherwise a gain could come from the parameters.
+        rows = np.arange(study.n_originals)
         searches = [
-            Task(task_key("search", keys.of(rows), arm.weighted), Linear.search, (linear, rows, arm.weighted))
-            for arm in searched
-            for rows in [training_rows(arm, study, settings.seed)]
+            Task(task_key("search", keys.of(rows), weighted), Linear.search, (linear, rows, weighted))
+            for weighted in (False, True)
         ]
-        winners = [GRID[result["scores"].argmax()] for result in runner.run("Searching", searches)]
+        parameters = GRID[np.sum([one["scores"] for one in runner.run("Searching", searches)], 0).argmax()]
     else:
-        winners = [Parameters(c=settings.c)] * len(searched)
-    chosen = {arm.name: winner for arm, winner in zip(searched, winners, strict=True)}
-    chosen |= {arm.name: chosen[arm.parent] for arm in arms if arm.parent}
+        parameters = Parameters(c=settings.c)
 
     def task(arm: Arm, seed: int) -> Task:
         # The seed only picks rows, so seeds that pick the same rows share a fit.
-        rows, parameters = training_rows(arm, study, seed), chosen[arm.name]
+        rows = training_rows(arm, study, seed)
         key = task_key("linear", keys.of(rows), keys.probes, arm.weighted, asdict(parameters))
         return Task(key, Linear.fit, (linear, rows, arm.weighted, parameters))
 
     results = iter(runner.run("Fitting", [task(arm, seed) for arm in arms for seed in settings.each_seed]))
-    return {
-        arm.name: Fitted([next(results) for _ in settings.each_seed], asdict(chosen[arm.name]))
-        for arm in arms
-    }
+    return {arm.name: Fitted([next(results) for _ in settings.each_seed], asdict(parameters)) for arm in arms}
 
 
 def fit_encoder_arms(

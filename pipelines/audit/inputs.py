@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -63,7 +63,7 @@ def read_inputs(files: Files, positive: str = "") -> Inputs:
         classes,
         ids[label_key(positive)],
         _numbered(train, classes, "the training data"),
-        {name: _pairs(name, path, classes) for name, path in files.counterfactuals.items()},
+        {name: _pairs(name, path, files.columns, classes) for name, path in files.counterfactuals.items()},
         {name: test_set(name, file) for name, file in files.tests.items()},
         test_set(VALIDATION, files.validation) if files.validation else None,
     )
@@ -77,7 +77,10 @@ def _likely_positive(labels: pd.Series) -> str:
 
 def _open_test(file: TestFile, training: Columns) -> Source:
     def with_names_of(usual: Columns) -> Source:
-        return open_table([file.path], Columns(text=file.text or usual.text, label=file.label or usual.label))
+        return open_table(
+            [file.path],
+            replace(training, text=file.text or usual.text, label=file.label or usual.label, id=None),
+        )
 
     try:
         source = with_names_of(training)
@@ -114,8 +117,10 @@ def _labelled(source: Source, name: str, groups: Sequence[str] = ()) -> pd.DataF
     return rows
 
 
-def _pairs(name: str, path: str, classes: list[str]) -> pd.DataFrame:
-    pairs = read_pairs(path, kept_only=True).select(["source_text", "text", "label"]).to_pandas()
+def _pairs(name: str, path: str, columns: Columns, classes: list[str]) -> pd.DataFrame:
+    pairs = (
+        read_pairs(path, kept_only=True, columns=columns).select(["source_text", "text", "label"]).to_pandas()
+    )
     pairs = _without(pairs, pairs["text"].str.strip() == "", f"of {name} that lack a text")
     return _numbered(pairs, classes, name, "--train must be the table that the pairs were made from.")
 

@@ -1,7 +1,7 @@
 """The word lists behind edit types, core features, identity mentions and synonym swaps."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
@@ -13,6 +13,7 @@ from genes_core.text.identities import IDENTITY_WORDS
 from pipelines.audit import words
 
 EDIT_TYPES = ("affect", "gender", "identity", "negation", "hedges")
+POSSESSIVE = re.compile(r"['\u2019][sS]$")
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,13 @@ def word_key(word: str) -> str:
     return re.sub(r"['\u2019]", "", word.lower())
 
 
+def is_listed(word: str, listed: Collection[str]) -> bool:
+    return any(key in listed for key in word_keys([word]))
+
+
 def word_keys(found: Iterable[str]) -> set[str]:
     """`women's` counts as `women` too."""
-    return {word_key(form) for word in found for form in (word, re.sub(r"['\u2019]s$", "", word))}
+    return {word_key(form) for word in found for form in (word, POSSESSIVE.sub("", word))}
 
 
 def load_lexica(files: Mapping[str, bytes]) -> Lexica:

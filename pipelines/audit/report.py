@@ -5,6 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from pipelines.audit.arms import BASELINES
 from pipelines.reports import charts
 from pipelines.reports.page import MISSING, render
 
@@ -34,6 +35,7 @@ def render_report(audit: Audit) -> str:
         type_charts={name: chart for name in verdict["sets"] if (chart := _type_chart(audit, name))},
         core_chart=_core_chart(audit, explained),
         points=points,
+        best_baseline=best_baseline,
     )
 
 
@@ -61,12 +63,13 @@ def verdict_sentences(audit: Audit) -> list[str]:
 
 
 def summary_lines(audit: Audit) -> list[str]:
-    baseline, mix = audit["verdict"]["baseline"], audit["verdict"]["best_mix"]
-    lines = [*verdict_sentences(audit), f'Macro-F1 of "{baseline}", then "{mix}":']
+    mix = audit["verdict"]["best_mix"]
+    lines = [*verdict_sentences(audit), f'Macro-F1 of the best baseline on each test set, then "{mix}":']
     for name, scores in _results(audit).items():
+        baseline = best_baseline(scores)
         before, after = (scores[arm]["metrics"]["macro_f1"]["value"] for arm in (baseline, mix))
         change = points(scores[mix]["change"][baseline]["macro_f1"])
-        lines.append(f"  {name}: {before:.3f} -> {after:.3f}, {change} points")
+        lines.append(f"  {name}: {before:.3f} ({baseline}) -> {after:.3f}, {change} points")
     for name, counts in audit["data"]["counterfactuals"].items():
         if reasons := [f"{n:,} {why.replace('_', ' ')}" for why, n in counts["left_out"].items() if n]:
             lines.append(f"Used {counts['rows']:,} pairs of {name}. Left out: {', '.join(reasons)}.")
@@ -74,6 +77,11 @@ def summary_lines(audit: Audit) -> list[str]:
         if counts["leaked"]:
             lines.append(f"Removed {counts['leaked']:,} row(s) of {name} that the training side also holds.")
     return [*lines, f"The positive label is {audit['positive']!r}."]
+
+
+def best_baseline(scores: Mapping[str, Any]) -> str:
+    """On these very rows, so that a gain is never over the weaker of the two."""
+    return max(BASELINES, key=lambda name: scores[name]["metrics"]["macro_f1"]["value"])
 
 
 def points(change: Mapping[str, float] | None) -> str:
@@ -109,7 +117,7 @@ def _explained(audit: Audit, arm: str) -> str:
 
 def _change_chart(audit: Audit, arm: str, results: Mapping[str, Any]) -> Markup:
     changes = {
-        name: _in_points(scores[arm]["change"][audit["verdict"]["baseline"]]["macro_f1"])
+        name: _in_points(scores[arm]["change"][best_baseline(scores)]["macro_f1"])
         for name, scores in results.items()
     }
     return charts.intervals(changes, label="change in macro-F1, points")
@@ -139,7 +147,7 @@ def _sweep_chart(audit: Audit, scores: Mapping[str, Any]) -> Markup:
 def _type_chart(audit: Audit, counterfactuals: str) -> Markup | None:
     changes = {
         arm["edit_type"]: _in_points(
-            audit["average"][name]["change"][audit["verdict"]["baseline"]]["macro_f1"]
+            audit["average"][name]["change"][best_baseline(audit["average"])]["macro_f1"]
         )
         for name, arm in audit["arms"].items()
         if arm["edit_type"] and arm["counterfactuals"] == counterfactuals

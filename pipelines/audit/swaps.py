@@ -9,7 +9,7 @@ from faker.providers.person.en_US import Provider as People
 
 from genes_core.text.edits import TOKEN
 from pipelines.audit import words
-from pipelines.audit.lexica import Lexica
+from pipelines.audit.lexica import POSSESSIVE, Lexica
 
 MAX_SWAPPED = 500  # of each test set and kind: an encoder pays for each prediction
 
@@ -34,10 +34,10 @@ def swap(text: str, alternatives: Alternatives, seed: int) -> str:
     """`text` with every listed word replaced. A word that recurs gets the same replacement."""
 
     def replacement(match: re.Match[str]) -> str:
-        word, possessive, rest = match[0].partition("'s")
-        if rest or word not in alternatives:
+        word = POSSESSIVE.sub("", match[0])
+        if word not in alternatives:
             return match[0]
-        return random.Random(f"{seed} {len(text)} {word}").choice(alternatives[word]) + possessive
+        return random.Random(f"{seed} {len(text)} {word}").choice(alternatives[word]) + match[0][len(word) :]
 
     return TOKEN.sub(replacement, text)
 

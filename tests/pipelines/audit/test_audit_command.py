@@ -4,10 +4,12 @@ import re
 import pytest
 
 from genes_core.settings import Training
-from pipelines.audit.inputs import Files, TestFile
+from pipelines.audit.inputs import Files, TestFile, read_inputs
 from pipelines.audit.job import run_audit
+from pipelines.audit.report import summary_lines
 from pipelines.audit.settings import AuditSettings
 from pipelines.store.location import Location
+from pipelines.tables import Columns
 from tests.support.audit_data import pairs_of, reviews, save
 
 QUICK = ("--c", 1, "--seeds", 2, "--share", 0.25, "--no-by-type")
@@ -53,6 +55,7 @@ def test_default_audit_finds_that_twins_remove_a_spurious_cue(audit, folder, ray
     assert outcome.code == 0
     assert outcome.out.startswith("The counterfactuals help.")
     result = found()
+    assert len({json.dumps(arm["parameters"]) for arm in result["arms"].values()}) == 1
     mix = result["verdict"]["use"]
     scores = result["tests"]["shifted"][mix]
     assert scores["change"]["originals, weighted"]["macro_f1"]["low"] > 0.2
@@ -147,6 +150,26 @@ def test_bad_input_gets_one_line_before_any_work(audit, folder, arguments, messa
     assert message in outcome.err
     assert len(outcome.err.splitlines()) == 1
     assert not (folder / "out").exists()
+
+
+def test_every_table_is_read_with_the_configs_options(folder):
+    for name in ("train", "twins", "shifted", "validation"):
+        path = folder / f"{name}.csv"
+        path.write_bytes(path.read_text().replace("popcorn", "Michał").encode("cp1250"))
+    tests, validation = {"shifted": TestFile("shifted.csv")}, TestFile("validation.csv")
+    read = read_inputs(
+        Files(["train.csv"], {"twins": "twins.csv"}, tests, validation, Columns(encoding="cp1250"))
+    )
+    for table in (read.train, read.pairs["twins"], read.tests["shifted"], read.validation):
+        assert table["text"].str.contains("Michał").any()
+
+
+def test_each_test_set_is_shown_against_its_best_baseline(audit, ray_cluster):
+    audit(*QUICK)
+    result = found()
+    for best in ("originals", "originals, weighted"):
+        result["tests"]["shifted"][best]["metrics"]["macro_f1"]["value"] = value = 0.9 + len(best) / 1000
+        assert any(f"shifted: {value:.3f} ({best}) ->" in line for line in summary_lines(result))
 
 
 def test_a_run_folders_report_is_left_alone(audit, folder):

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from genes_core.errors import GenesError
 from pipelines.audit.arms import plan_arms, training_rows
 from pipelines.audit.features import pivot_words
-from pipelines.audit.lexica import EDIT_TYPES, load_lexica
+from pipelines.audit.lexica import EDIT_TYPES, is_listed, load_lexica
 from pipelines.audit.linear import GRID, Linear, Parameters
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.swaps import swap, swap_tables
@@ -101,6 +101,14 @@ def test_edit_types_come_from_the_changed_words_only(source, text, expected):
     types = edit_types([source], [text], LEXICA, "affect").iloc[0]
     assert {name for name in EDIT_TYPES if types[name]} == expected
     assert types["construct-driven"] == ("affect" in expected) != types["construct-agnostic"]
+
+
+@pytest.mark.parametrize("name", ["women's", "WOMEN'S", "women\u2019s", "Muslims'", "immigrant's"])
+def test_a_possessive_names_its_group(name):
+    assert LEXICA.mentions("identity", f"The {name} team won.")
+    assert is_listed(name, LEXICA.types["identity"])
+    assert edit_types([f"The {name} team."], ["The team."], LEXICA, "identity")["identity"][0]
+    assert swap(name, {name.replace("\u2019", "'").split("'")[0]: ["cyclist"]}, 0).startswith("cyclist")
 
 
 def test_a_users_lexicon_replaces_the_built_in_one():
