@@ -25,7 +25,7 @@ from benchmarks.tasks import SST2, Tasks, add_task_options, shuffled
 from genes_core import Generator, Row, Settings, Training
 from genes_core.measures.evaluation import Evaluator, Pair, summarize
 from genes_core.records import MAX_TEXT_CHARACTERS
-from genes_core.training import fit
+from genes_core.training import Examples, fit
 
 T = TypeVar("T")
 
@@ -123,9 +123,7 @@ def training(settings: Settings, data: Path) -> None:
         rows = shuffled(table)[:count]
         once = partial(
             fit,
-            list(rows["text"]),
-            [int(label == "positive") for label in rows["label"]],
-            ["negative", "positive"],
+            Examples.of(rows["text"], (rows["label"] == "positive").to_numpy(), ["negative", "positive"]),
             base=settings.models.base,
             training=Training(epochs=1),
             preset=settings.preset,

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from captum.attr import LayerIntegratedGradients
 
-from genes_core.models.classifier import Classifier
 from genes_core.models.loading import mixed_precision, token_limit
 from genes_core.text.edits import TOKEN
-from genes_core.training import fit
+from genes_core.training import Examples, fit
 from pipelines.audit.features import Arrays, strongest
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import Study
@@ -30,10 +29,8 @@ def fit_encoder(
     explain: bool,
 ) -> Arrays:
     chosen = study.rows.iloc[rows]
-    model, tokenizer = fit(
-        chosen["text"].tolist(),
-        chosen["label"].tolist(),
-        study.classes,
+    classifier = fit(
+        Examples.of(chosen["text"], chosen["label"].tolist(), study.classes),
         base=base,
         training=settings.training,
         preset=settings.preset,
@@ -41,9 +38,10 @@ def fit_encoder(
         balance=weighted,
     )
     with mixed_precision():
-        log_probs = Classifier(model, tokenizer).log_probs(probes)
+        log_probs = classifier.log_probs(probes)
     result = {"probabilities": np.exp(log_probs).astype(np.float32)}
     if explain:
+        model, tokenizer = classifier.model, classifier.tokenizer
         max_tokens = min(settings.training.max_tokens, token_limit(model, tokenizer))
         texts = study.validation["text"].sample(frac=1, random_state=seed)[: settings.explained_rows]
         result |= word_weights(model, tokenizer, texts.tolist(), study.positive, max_tokens)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import transformers
+from torch import OutOfMemoryError
+
+from genes_core import GenesError, Training
+from genes_core.training import Examples, epochs_and_rate, fit, logit_pairing
+from tests.support.small_bert import write_small_bert
+
+TEXTS = ["soup is awful", "soup is lovely"]
+
+
+@pytest.fixture(scope="module")
+def learn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    base = write_small_bert(folder, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+
+    def learn(targets, weights=None, groups=None, epochs=40, **options):
+        """The probability of the second class for each of TEXTS."""
+        examples = Examples.of(TEXTS * (len(targets) // 2), targets, "ab", weights=weights, groups=groups)
+        training = Training(epochs=epochs, learning_rate=0.005)
+        classifier = fit(examples, base=base, training=training, preset="cpu", seed=0, **options)
+        return np.exp(classifier.log_probs(TEXTS))[:, 1]
+
+    return learn
+
+
+def test_soft_targets_are_learnt(learn):
+    assert learn([[0.8, 0.2], [0.3, 0.7]] * 16, balance=False) == pytest.approx([0.2, 0.7], abs=0.03)
+
+
+def test_rows_and_classes_have_their_weights(learn):
+    targets, weights = [0, 0, 1, 1] * 4, [1, 1, 3, 3] * 4
+    assert learn(targets, weights, balance=False) == pytest.approx([0.75, 0.75], abs=0.03)
+    assert learn(targets, weights, balance=True) == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+def test_pairing_pulls_pairs_together_only_where_their_targets_agree(learn):
+    options = {"groups": np.arange(32) // 2, "pair_loss": logit_pairing(2)}
+    assert np.ptp(learn([[0.6, 0.4], [0.4, 0.6]] * 16, **options)) < 0.05
+    assert np.ptp(learn([0, 1] * 16, **options)) > 0.9
+
+
+def test_out_of_memory_a_batch_goes_in_pieces_and_teaches_the_same(learn, monkeypatch):
+    targets, forward = [[0.8, 0.2], [0.3, 0.7]] * 16, transformers.BertForSequenceClassification.forward
+    whole, room = learn(targets, epochs=20), 5
+
+    def cramped(model, input_ids, **inputs):
+        if len(input_ids) > room:
+            raise OutOfMemoryError
+        return forward(model, input_ids, **inputs)
+
+    monkeypatch.setattr(transformers.BertForSequenceClassification, "forward", cramped)
+    assert learn(targets, epochs=20) == pytest.approx(whole, abs=0.02)
+    room = 0
+    with pytest.raises(GenesError, match="too little memory"):
+        learn(targets)
+
+
+def test_the_gpu_preset_takes_enough_steps_on_a_small_set():
+    epochs, _ = epochs_and_rate(Training(), "gpu", 0, [20] * 160)
+    assert epochs * 160 / Training().batch_size == 200
