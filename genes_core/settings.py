@@ -117,6 +117,23 @@ class Prompt(Section):
     shots: int = bounded(5, 0, 20)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Neighbours(Section):
+    """What neighbours are made from. An empty list stands for the built-in one."""
+
+    groups: tuple[str, ...] = ()  # of people, in the plural
+    things: tuple[str, ...] = ()  # in the plural
+    quotations: tuple[str, ...] = ()  # sentences that condemn or endorse the text put in place of {}
+    abuse: bool | None = None  # whether the labels are about abuse; None reads their names and definitions
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(phrase.strip() for phrase in (*self.groups, *self.things)):
+            raise GenesError("groups and things must not hold an empty entry.")
+        if not all("{}" in frame for frame in self.quotations):
+            raise GenesError("Each of quotations needs {} where the quoted text goes.")
+
+
 PRESET_MODELS = {
     "cpu": Models(
         proposer="google/flan-t5-base",

@@ -52,8 +52,7 @@ def passages(text: str) -> list[Span]:
     if len(text) <= MAX_PASSAGE_CHARACTERS:
         spans = [(0, len(text))]
     else:
-        sentences = _cut(_hidden(text, but="<br"), (0, len(text)), _SENTENCE_BREAK)
-        spans = [part for sentence in sentences for part in _fit(text, sentence)]
+        spans = [part for sentence in sentences(text) for part in _fit(text, sentence)]
     # A cut through a link or a word would make its parts look editable.
     words = set(editable_words(text))
     return [
@@ -62,6 +61,10 @@ def passages(text: str) -> list[Span]:
         if (own := editable_words(text[start:end]))
         and words.issuperset((start + a, start + b) for a, b in own)
     ]
+
+
+def sentences(text: str) -> list[Span]:
+    return _cut(_hidden(text, but="<br"), (0, len(text)), _SENTENCE_BREAK)
 
 
 def clauses(text: str) -> list[Span]:

@@ -1,0 +1,1 @@
+"""Neighbours: small edits of a text, which a verifier labels."""

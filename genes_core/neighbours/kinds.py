@@ -1,0 +1,77 @@
+"""The kinds of neighbour, and the seeded draw of a text's edits."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from random import Random
+
+from genes_core.neighbours import edits
+from genes_core.neighbours.lists import Lists
+from genes_core.text.words import clauses, editable_words, sentences
+
+MIN_WORDS = 3
+MAX_WORDS = 20  # a short text is cheap to label, and an edit cannot hide in it
+
+_ABUSE = re.compile(
+    r"\bhat(?:e|red)|abus|toxic|offens|sexis|racis|misogyn|phobi|harass|insult|bull(?:y|ie)|derogat|demean|\brude",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    edit: Callable[[str, Lists, Random], str | None]
+    abuse_only: bool = False
+    keeps_meaning: bool = False  # so the unedited text is the one to label
+
+
+KINDS = {
+    "sentence": Kind(lambda text, lists, rng: text),
+    "group": Kind(edits.another_group, abuse_only=True),
+    "mention": Kind(edits.mention, abuse_only=True),
+    "thing": Kind(edits.thing, abuse_only=True),
+    "negation": Kind(edits.negation),
+    "quotation": Kind(edits.quotation, abuse_only=True),
+    "typo": Kind(edits.typo, keeps_meaning=True),
+}
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: str
+    before: str  # the part of the source that was edited
+    text: str
+
+    @property
+    def to_label(self) -> str:
+        return self.before if KINDS[self.kind].keeps_meaning else self.text
+
+
+def is_about_abuse(descriptions: Iterable[str]) -> bool:
+    """Judged by the labels' names and definitions."""
+    return any(map(_ABUSE.search, descriptions))
+
+
+def draw_edits(text: str, kind: str, count: int, lists: Lists, seed: int) -> list[Edit]:
+    """Up to `count` different edits of the text's short parts. A larger count only adds to the list."""
+    rng, parts = Random(f"{seed} {kind} {text}"), short_parts(text)
+    rng.shuffle(parts)
+    found: dict[str, Edit] = {}
+    for part in parts * count:
+        edited = KINDS[kind].edit(part, lists, rng)
+        if edited and edited != text and (edited != part or kind == "sentence"):
+            found.setdefault(edited, Edit(kind, part, edited))
+        if len(found) == count:
+            break
+    return list(found.values())
+
+
+def short_parts(text: str) -> list[str]:
+    """The text's sentences, with long ones cut into clauses."""
+    parts = []
+    for sentence in (text[start:end].strip() for start, end in sentences(text)):
+        long = len(sentence.split()) > MAX_WORDS
+        parts += [sentence[slice(*span)].rstrip(",;:") for span in clauses(sentence)] if long else [sentence]
+    return [
+        part for part in parts if len(editable_words(part)) >= MIN_WORDS and len(part.split()) <= MAX_WORDS
+    ]
