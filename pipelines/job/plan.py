@@ -60,7 +60,7 @@ class Sources:
         self.targets = {labels.name(labels.target(label)) for label in self._counts if label}
         if not self.targets:
             raise GenesError(f"Every labelled row is already {settings.to!r}: there is nothing to rewrite.")
-        self.size = min(sum(self._counts.values()), limit or survey.size)
+        self.size = min(sum(self._counts.values()), limit or survey.training_size)
 
     @property
     def blocks(self) -> int:

@@ -7,57 +7,67 @@ import numpy as np
 import pyarrow as pa
 
 from genes_core.errors import GenesError
-from genes_core.labels import label_key
+from genes_core.records import FLIP
 from pipelines.tables import find_column
+from pipelines.tables.columns import TRAIN
+from pipelines.tables.parts import texts
 from pipelines.tables.survey import Survey
+from pipelines.tables.types import for_trainers, from_texts, label_type
 
-_MARKS = {"synthetic": pa.bool_(), "source_id": pa.string()}
+_MARKS = {"synthetic": pa.bool_(), "source_id": pa.string(), "kind": pa.string(), "p_verified": pa.float64()}
 
 
 class AugmentedSet:
-    """A rewrite has its own id, text and label. Other cells are empty: its source's may be false of it."""
+    """A rewrite has its own id, text and label, and its source's split.
+
+    Other cells are empty: its source's may be false of it.
+    """
 
     def __init__(self, survey: Survey, keep_columns: Sequence[str] = (), run_id: str = "") -> None:
         self._survey, self._run_id = survey, run_id
-        stored = survey.stored.schema
+        source, stored = survey.source, survey.source.stored.typed_schema
         # An earlier augmented set keeps its marks. Anyone else's column of such a name steps aside.
-        self._is_marked = all(
-            stored.field(n).type == t if n in stored.names else False for n, t in _MARKS.items()
-        )
-        taken = set() if self._is_marked else set(_MARKS)
-        self._names = {name: f"input_{name}" if name in taken else name for name in stored.names}
-        self._id = self._names[survey.source.id] if survey.source.id else "id"
-        self._inherited = [self._names[find_column(stored.names, name)] for name in keep_columns]
-        types = {self._id: pa.string()} if not survey.source.id else {}
-        self.schema = pa.schema(types | {self._names[field.name]: field.type for field in stored} | _MARKS)
+        marks = list(_MARKS)[: 4 if "p_verified" in stored.names else 2] if survey.has_marks else []
+        self._names = {
+            name: f"input_{name}" if name in _MARKS and name not in marks else name for name in stored.names
+        }
+        self._id = self._names[source.id] if source.id else "id"
+        self._text, self._label = self._names[source.text], self._names[survey.label]
+        inherited = filter(None, (*keep_columns, survey.splits.column))
+        self._inherited = [self._names[find_column(stored.names, name)] for name in inherited]
+
+        types = {} if source.id else {self._id: pa.string()}
+        types |= {self._names[field.name]: field.type for field in stored} | _MARKS
+        types[self._label] = label_type(source)
+        filled = ["synthetic"] if source.label_reader.has_blanks else ["synthetic", self._label]
+        self.schema = for_trainers(pa.schema(types), filled, source.stored.metadata)
         self.synthetic_rows = 0
 
     def stored_label(self, label: str) -> Any:
-        """A label as the input's label column would hold it."""
-        known = self._survey.stored_labels
-        if label_key(label) not in known:
-            column = self._survey.stored.schema.field(self._survey.label)
-            try:
-                kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-                known[label_key(label)] = pa.scalar(label).cast(kind).as_py()
-            except pa.ArrowException:
-                raise GenesError(
-                    f"The column {column.name!r} holds {column.type} values, and {label!r} is not one. "
-                    "Give the value that stands for it in label_map."
-                ) from None
-        return known[label_key(label)]
+        """A label as the label column holds it."""
+        try:
+            return self._labels([label])[0].as_py()
+        except pa.ArrowException:
+            raise GenesError(
+                f"The column {self._survey.label!r} holds {self.schema.field(self._label).type} values, "
+                f"and {label!r} is not one. Give the value that stands for it in label_map."
+            ) from None
 
     def batches(self, rewrites: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """`rewrites` must be in the input's order: the two streams are merged as they pass."""
+        wanted = ("id", "variant", "text", "label", "kind", "p_verified")
         pending = (
-            row for table in rewrites for row in table.select(["id", "variant", "text", "label"]).to_pylist()
+            row
+            for table in rewrites
+            for row in table.select([name for name in wanted if name in table.column_names]).to_pylist()
         )
         waiting = next(pending, None)
-        for originals in self._originals():
+        for originals, splits in self._originals():
             position = {id: index for index, id in enumerate(originals[self._id].to_pylist())}
             ours = []
             while waiting and waiting["id"] in position:
-                ours.append(waiting)
+                if splits[position[waiting["id"]]] == TRAIN:  # runs of format 1 rewrote test rows too
+                    ours.append(waiting)
                 waiting = next(pending, None)
             sources = np.array([position[rewrite["id"]] for rewrite in ours], np.int64)
             self.synthetic_rows += len(ours)
@@ -68,26 +78,41 @@ class AugmentedSet:
                 f"The candidates have a row {waiting['id']!r} that is not in the input, or not in order."
             )
 
-    def _originals(self) -> Iterator[pa.Table]:
+    def _originals(self) -> Iterator[tuple[pa.Table, list[str]]]:
         seen = 0
         for batch in self._survey.stored_batches():
-            columns = {self._names[name]: batch[name] for name in batch.column_names}
-            if self._id not in columns:
-                columns[self._id] = [str(seen + number) for number in range(1, len(batch) + 1)]
-            if not self._is_marked:
-                columns |= {"synthetic": np.zeros(len(batch), bool), "source_id": [None] * len(batch)}
+            columns = {field.name: pa.nulls(len(batch), field.type) for field in self.schema}
+            columns[self._id] = [str(seen + number) for number in range(1, len(batch) + 1)]
+            for name, ours in self._names.items():
+                column, type = batch[name], self.schema.field(ours).type
+                if ours == self._label and (column.type != type or self._survey.source.label_reader.respells):
+                    column = self._labels(texts(column))
+                columns[ours] = column if column.type == type else from_texts(texts(column), type)
+            columns["synthetic"] = columns["synthetic"].fill_null(False)
             seen += len(batch)
-            yield pa.table(columns, self.schema)
+            yield pa.table(columns, self.schema), self._survey.splits.of(batch)
 
     def _synthetic(self, rewrites: list[dict[str, Any]], sources: pa.Table) -> pa.Table:
+        for label in {row["label"] for row in rewrites}:
+            self.stored_label(label)
+        kinds = [row.get("kind") or FLIP for row in rewrites]
         columns = {field.name: pa.nulls(len(rewrites), field.type) for field in self.schema}
         columns |= {name: sources[name] for name in self._inherited}
         columns |= {
             # The run's id keeps these apart from the input's ids, and from those of other runs.
-            self._id: [f"{row['id']}-cf{row['variant']}-{self._run_id}" for row in rewrites],
-            self._names[self._survey.source.text]: [row["text"] for row in rewrites],
-            self._names[self._survey.label]: [self.stored_label(row["label"]) for row in rewrites],
+            self._id: [
+                f"{row['id']}-cf{row['variant']}{'' if kind == FLIP else f'-{kind}'}-{self._run_id}"
+                for row, kind in zip(rewrites, kinds, strict=True)
+            ],
+            self._text: [row["text"] for row in rewrites],
+            self._label: self._labels([row["label"] for row in rewrites]),
             "synthetic": np.ones(len(rewrites), bool),
             "source_id": sources[self._id],
+            "kind": kinds,
+            "p_verified": [row.get("p_verified") for row in rewrites],
         }
         return pa.table(columns, self.schema)
+
+    def _labels(self, cells: list[str]) -> pa.Array:
+        spelt = {cell: self._survey.source.label_reader.spelling(cell) for cell in set(cells)}
+        return from_texts([spelt[cell] for cell in cells], self.schema.field(self._label).type)

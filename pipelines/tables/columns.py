@@ -13,6 +13,12 @@ InputFormat = Literal["auto", "csv", "lines", "json", "jsonl", "xlsx", "parquet"
 
 LONGEST_NAME_SHOWN = 30
 MOST_NAMES_SHOWN = 40
+TRAIN = "train"
+_USUAL_SPLITS = {
+    TRAIN: "train|training|trn",
+    "validation": "validation|validate|valid|val|dev|devel|development|eval|evaluation",
+    "test": "test|testing|tst|hold_?out|held_?out",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Columns(Section):
     separator: str | None = None
     quoted: bool | None = None  # False: quotation marks in a separated file are ordinary characters
     sheet: str | None = None
+    split: str | None = None  # None: a column with a usual name and usual values, if any; "": none
+    train: str | None = None  # the split column's value for training rows; None: the usual ones
 
     def __post_init__(self) -> None:
         if self.format not in get_args(InputFormat):
@@ -52,6 +60,14 @@ class Columns(Section):
 def name_key(name: str) -> str:
     """The form in which column names are compared."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def usual_split(value: str) -> str | None:
+    """The split that a cell or a file's name usually stands for, as `Dev` or `train-00001` do."""
+    key = name_key(value)
+    return next(
+        (s for s, words in _USUAL_SPLITS.items() if re.fullmatch(rf"({words})(set|[\W\d_].*)?", key)), None
+    )
 
 
 def position_name(index: int) -> str:

@@ -5,16 +5,18 @@ import gzip
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import IO, Any
+from urllib.parse import unquote
 
 from pyarrow import fs
 
 from genes_core.errors import GenesError
 from pipelines.store.location import Location
+from pipelines.tables.columns import TRAIN, usual_split
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -30,6 +32,8 @@ FORMAT_OF_SUFFIX = {
     ".pq": "parquet",
 }
 UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".zst", ".pdf", ".docx"}
+MANIFESTS = {"run.json", "tune.json", "audit.json", "harden.json", "probe.json"}
+MODEL_FILES = {"model.safetensors", "tokenizer_config.json"}
 
 # In order of preference. One-byte encodings cannot be told apart in mostly English text, so there is one.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -41,6 +45,7 @@ CHUNK_BYTES = 1 << 20
 class File:
     location: Location
     shown: str  # as the user wrote it: `location` has links resolved, and may have lost the suffix
+    columns: dict[str, str] = field(default_factory=dict)  # what its path says of all its rows
 
     @property
     def name(self) -> str:
@@ -101,7 +106,25 @@ def find_files(paths: Sequence[str]) -> list[File]:
         files |= {file.location.uri: file for file in found}
     if not files:
         raise GenesError("Name at least one input file.")
-    return list(files.values())
+    return _with_splits(list(files.values()))
+
+
+def _with_splits(files: list[File]) -> list[File]:
+    """`train.csv` beside `test.csv`, or `train/` beside `test/`, gives a split column."""
+    paths = [re.split(r"[/\\]", file.shown) for file in files]
+    shared = next((i for i, names in enumerate(zip(*paths, strict=False)) if len(set(names)) > 1), 0)
+    splits = [next(filter(None, map(_split_of_name, path[shared:])), "") for path in paths]
+    if TRAIN not in splits or not set(splits) - {TRAIN, ""}:
+        return files
+    return [
+        replace(file, columns={"split": split} | file.columns)
+        for file, split in zip(files, splits, strict=True)
+    ]
+
+
+def _split_of_name(name: str) -> str | None:
+    words = [] if "=" in name else re.findall(r"[A-Za-z]+", name)
+    return next(filter(None, map(usual_split, reversed(words))), None)
 
 
 def _expand(path: str) -> list[File]:
@@ -120,16 +143,46 @@ def _expand(path: str) -> list[File]:
         return []
     folder = re.split(r"[^/]*[*?\[]", path, maxsplit=1)[0]
     pattern = path.removeprefix(folder)
-    files = _files_under(folder, recursive="/" in pattern or "**" in pattern)
+    files = _files_under(
+        folder,
+        recursive="/" in pattern or "**" in pattern,
+        named=not glob.has_magic(PurePosixPath(pattern).name),
+    )
     return [file for file in files if re.match(glob_translate(pattern), file.shown.removeprefix(folder))]
 
 
-def _files_under(folder: str, *, recursive: bool) -> list[File]:
-    """Leaves out what tools put beside the data: `.DS_Store`, `_SUCCESS`, Excel's `~$` locks, empty parts."""
+def _files_under(folder: str, *, recursive: bool, named: bool = False) -> list[File]:
+    """Leaves out what tools put beside the data: `.DS_Store`, `_SUCCESS`, Excel's `~$` locks, empty parts.
+
+    The folders of runs and models are left out too, unless the files in them are `named`.
+    """
     location = Location.of(folder)
-    names = [
-        entry.path.removeprefix(location.path).lstrip("/")
+    sizes = {
+        entry.path.removeprefix(location.path).lstrip("/"): entry.size
         for entry in location.entries(recursive)
-        if entry.is_file and entry.size
+        if entry.is_file
+    }
+    outputs = () if named else tuple(_output_folders(location, sizes))
+    return [
+        File(location / name, folder + name, _partitions(name))
+        for name, size in sizes.items()
+        if size and not re.search(r"(^|/)(\.|_|~\$)", name) and not name.startswith(outputs)
     ]
-    return [File(location / name, folder + name) for name in names if not re.search(r"(^|/)(\.|_|~\$)", name)]
+
+
+def _output_folders(location: Location, names: Collection[str]) -> Iterator[str]:
+    for name in names:
+        folder, _, base = name.rpartition("/")
+        if base in MANIFESTS and f"{folder}/report.html" not in names:
+            with (location / name).open() as stream:  # a user's table may have that name
+                is_output = b'"format_version"' in stream.read(1 << 16)
+        else:
+            is_output = base in MANIFESTS | MODEL_FILES
+        if folder and is_output:
+            yield f"{folder}/"
+
+
+def _partitions(name: str) -> dict[str, str]:
+    """Spark, pandas and Arrow write a partition column into folders' names, as `lang=en/`."""
+    found = re.findall(r"([^/=]+)=([^/]*)/", name.replace("__HIVE_DEFAULT_PARTITION__", ""))
+    return {unquote(column): unquote(value) for column, value in found}

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 import pyarrow as pa
@@ -16,6 +16,8 @@ HEAD_ROWS = 50  # the header is looked for in this many rows
 class Part:
     schema: pa.Schema
     batches: Callable[[], Iterator[pa.Table]]
+    has_types: bool = False  # False: the format spells numbers as text
+    types: dict[str, pa.DataType] = field(default_factory=dict)  # of typed cells that are given as text
 
 
 def text_schema(names: Iterable[str]) -> pa.Schema:
@@ -26,6 +28,12 @@ def to_batches(rows: Iterable[Sequence[object]], schema: pa.Schema) -> Iterator[
     rows = iter(rows)
     while batch := list(islice(rows, BATCH_ROWS)):
         yield pa.table(list(zip(*batch, strict=True)), schema=schema)
+
+
+def texts(column: pa.ChunkedArray) -> list[str]:
+    if column.type == pa.string():
+        return column.fill_null("").to_pylist()
+    return [as_text(value) or "" for value in column.to_pylist()]
 
 
 def as_text(value: object) -> str | None:

@@ -68,7 +68,7 @@ def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Par
         for record in tidy():
             yield [as_text(record.get(key)) if text else record.get(key) for key, text in is_text.items()]
 
-    return Part(schema, lambda: to_batches(rows(), schema))
+    return Part(schema, lambda: to_batches(rows(), schema), has_types=True)
 
 
 def _arrow_type(kinds: set[type]) -> pa.DataType:

@@ -1,12 +1,11 @@
-"""A first read of the input: its size, labels and fingerprint. Later reads are checked against it."""
+"""A first read of the input: its size, splits, labels and fingerprint. Later reads are checked against it."""
 
 import hashlib
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -16,69 +15,118 @@ from genes_core.records import Row
 from pipelines import console
 from pipelines.store.location import S3
 from pipelines.tables import Columns, open_table
+from pipelines.tables.columns import TRAIN
+from pipelines.tables.parts import texts
+from pipelines.tables.splits import Splits
 
 _CHANGED = "The input changed while the job was running. Restore it and run the same command."
 
 
 class Survey:
-    """An input that has been read to its end, with nothing kept but counts and digests."""
+    """An input that has been read to its end, with nothing kept but counts and a digest.
+
+    It offers the training rows, and others only to a caller that names their split.
+    """
 
     def __init__(self, paths: Sequence[str], columns: Columns) -> None:
-        self.source = open_table(paths, columns)
-        if self.source.label is None:
+        self.source = source = open_table(paths, columns)
+        if source.label is None:
             raise GenesError("The input needs a label column: name it with --label-column.")
-        self.label: str = self.source.label
+        self.label: str = source.label
         self.paths = [
             path if path.startswith(S3) else str(Path(path).expanduser().absolute()) for path in paths
         ]
-        # Told of no label column, the reader leaves that one as it is stored, like any other.
-        self.stored = open_table(paths, replace(columns, label=None))
-        if pa.types.is_nested(self.stored.schema.field(self.label).type):
-            raise GenesError(f"The column {self.label!r} holds lists or records. Each row needs one label.")
-        self.label_counts: Counter[str] = Counter()
-        self.stored_labels: dict[str, Any] = {}  # by label_key: the label's commonest value in the file
+        self.splits = Splits.find(source.stored, columns)
+        self.split_sizes: Counter[str] = Counter()
+        self.label_counts: Counter[str] = Counter()  # of the training rows
+        self.has_marks = {"synthetic", "source_id"} <= set(source.schema.names)  # as an augmented set does
+        self.fingerprint = ""
 
         with console.progress("Reading", None, only_if_slow=True) as bar:
-            rows_digest = hashlib.sha256()
-            for row in _hashing(self.source.rows(), rows_digest):
-                self.label_counts[row.label] += 1
-                bar.update()
-            self._rows_digest = rows_digest.digest()
-            fingerprint, values = _Fingerprint(self.stored.schema), Counter[Any]()
-            for batch in self.stored.batches():
-                fingerprint.add(batch)
-                values.update(batch[self.label].drop_null().to_pylist())
-        self.fingerprint = fingerprint.value()
-        for value, _ in values.most_common():
-            self.stored_labels.setdefault(label_key(value), value)
+            for batch in source.checking_ids(map(source.labelled, self.stored_batches())):
+                self.split_sizes.update(self.splits.of(batch))
+                self.label_counts.update(compress(batch[self.label].to_pylist(), self._in(TRAIN, batch)))
+                if self.has_marks:
+                    self.has_marks = {*map(label_key, {*texts(batch["synthetic"])})} <= {"0", "1", ""}
+                bar.update(len(batch))
         if not self.size:
             raise GenesError("The input has no rows.")
+        if not self.training_size:
+            raise GenesError(
+                f"The column {self.splits.column!r} marks no row for training. Give the value that does "
+                'in columns.train, or set columns.split to "" to use every row.'
+            )
         if not self.labels:
             raise GenesError(f"The column {self.label!r} is empty. Check --label-column.")
 
     @property
     def size(self) -> int:
-        return self.label_counts.total()
+        """Of the whole input."""
+        return self.split_sizes.total()
+
+    @property
+    def training_size(self) -> int:
+        return self.split_sizes[TRAIN]
 
     @property
     def labels(self) -> list[str]:
         return [label for label, _ in self.label_counts.most_common() if label]
 
-    def rows(self) -> Iterator[Row]:
-        """The rows again. Raises after the last one if they are not the ones first read."""
-        digest = hashlib.sha256()
-        yield from _hashing(self.source.rows(), digest)
-        if digest.digest() != self._rows_digest:
-            raise GenesError(_CHANGED)
+    @property
+    def reading(self) -> dict[str, object]:
+        """With the fingerprint, all that decides the training rows and their labels."""
+        unusual = {
+            "split": self.splits.column,
+            "train": self.splits.train,
+            "unlabelled": self.source.label_reader.minus_one_is_missing and "-1",
+        }
+        usual = {"text": self.source.text, "label": self.label, "id": self.source.id}
+        return usual | {key: value for key, value in unusual.items() if value}
+
+    @property
+    def notes(self) -> list[str]:
+        """For a command's summary: the rows that it left alone, and why."""
+        notes = []
+        if others := [f"{size:,} {split}" for split, size in self.split_sizes.items() if split != TRAIN]:
+            notes.append(
+                f"Used only the {self.training_size:,} training rows of the column {self.splits.column!r}. "
+                f"Held out: {', '.join(others)}."
+            )
+        if missing := self.label_counts[""]:
+            why = ": -1 counts as none" if self.source.label_reader.minus_one_is_missing else ""
+            notes.append(f"{missing:,} row(s) have no label{why}.")
+        return notes
+
+    def batches(self, split: str = TRAIN) -> Iterator[pa.Table]:
+        """Every column of the rows of one split: train, validation or test."""
+        for batch in map(self.source.labelled, self.stored_batches()):
+            yield batch.filter(pa.array(self._in(split, batch), pa.bool_()))
+
+    def rows(self, split: str = TRAIN) -> Iterator[Row]:
+        for batch, rows in self.source.with_rows(map(self.source.labelled, self.stored_batches())):
+            yield from compress(rows, self._in(split, batch))
 
     def stored_batches(self) -> Iterator[pa.Table]:
-        """All columns again. Raises after the last batch if they are not the ones first read."""
-        fingerprint = _Fingerprint(self.stored.schema)
-        for batch in self.stored.batches():
-            fingerprint.add(batch)
+        """The whole input. Raises after the last batch if its cells are not the ones first read."""
+        stored = self.source.stored
+        # The digest is of the cells, whatever the files are called and wherever their batches end.
+        names = [
+            name for name in stored.schema.names if name not in stored.path_columns or name == self.label
+        ]
+        digests = {name: hashlib.sha256(name.encode()) for name in names}
+        for batch in stored.batches():
+            for name, digest in digests.items():
+                digest.update("".join(f"{value!a}\n" for value in batch[name].to_pylist()).encode())
             yield batch
-        if fingerprint.value() != self.fingerprint:
+        fingerprint = hashlib.sha256(b"".join(digest.digest() for digest in digests.values())).hexdigest()[
+            :32
+        ]
+        if self.fingerprint not in ("", fingerprint):
             raise GenesError(_CHANGED)
+        self.fingerprint = fingerprint
+
+    def _in(self, split: str, batch: pa.Table) -> list[bool]:
+        return [found == split for found in self.splits.of(batch)]
 
 
 def stratified_sample(rows: Iterable[Row], counts: Mapping[str, int], size: int, seed: int) -> Iterator[Row]:
@@ -94,23 +142,3 @@ def stratified_sample(rows: Iterable[Row], counts: Mapping[str, int], size: int,
             wanted[row.label] -= 1
             yield row
         left[row.label] -= 1
-
-
-def _hashing(rows: Iterable[Row], digest: Any) -> Iterator[Row]:
-    for row in rows:
-        digest.update(ascii((row.id, row.text, row.label)).encode())
-        yield row
-
-
-class _Fingerprint:
-    """Of every cell, whatever the files are called and wherever their batches end."""
-
-    def __init__(self, schema: pa.Schema) -> None:
-        self._columns = [hashlib.sha256(name.encode()) for name in schema.names]
-
-    def add(self, batch: pa.Table) -> None:
-        for digest, column in zip(self._columns, batch.columns, strict=True):
-            digest.update("".join(f"{value!a}\n" for value in column.to_pylist()).encode())
-
-    def value(self) -> str:
-        return hashlib.sha256(b"".join(digest.digest() for digest in self._columns)).hexdigest()[:32]

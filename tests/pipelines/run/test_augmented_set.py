@@ -28,16 +28,36 @@ def augment(tmp_path):
 
 
 def test_rewrites_follow_their_source_and_inherit_only_what_is_asked(augment):
-    columns = {"text": ["x", "y"], "label": ["a", "B"], "stars": [1, 5], "split": ["train", "dev"]}
-    table = augment(columns, [rewrite("1"), rewrite("1", variant=1), rewrite("2", "a")], keep=["Split"])
+    columns = {"text": ["x", "y"], "label": ["a", "B"], "stars": [1, 5], "site": ["p", "q"]}
+    table = augment(columns, [rewrite("1"), rewrite("1", variant=1), rewrite("2", "a")], keep=["Site"])
     assert table.to_pydict() == {
         "id": ["1", "1-cf0-run", "1-cf1-run", "2", "2-cf0-run"],
         "text": ["x", "new 1", "new 1", "y", "new 2"],
         "label": ["a", "B", "B", "B", "a"],
         "stars": [1, None, None, 5, None],
-        "split": ["train", "train", "train", "dev", "dev"],
+        "site": ["p", "p", "p", "q", "q"],
         "synthetic": [False, True, True, False, True],
         "source_id": [None, "1", "1", None, "2"],
+        "kind": [None, "flip", "flip", None, "flip"],
+        "p_verified": [None] * 5,
+    }
+
+
+def test_a_twin_has_its_sources_split_and_a_test_row_has_no_twin(augment):
+    columns = {"text": ["x", "y"], "label": ["a", "b"], "split": ["Train", "test"]}
+    table = augment(columns, [rewrite("1"), rewrite("2", "a")])
+    assert table["split"].to_pylist() == ["Train", "Train", "test"]
+
+
+def test_each_kind_of_pair_has_its_own_id_and_soft_label(tmp_path):
+    (tmp_path / "in.csv").write_text("text,label\nx,a\ny,b\n")
+    pairs = {"id": ["1", "1"], "variant": [0, 0], "text": ["p", "q"], "label": ["b", "a"]}
+    pairs = pa.table(pairs | {"kind": ["flip", "typo"], "p_verified": [0.9, 0.7]})
+    augmented = AugmentedSet(Survey([str(tmp_path / "in.csv")], Columns()), run_id="run")
+    assert next(augmented.batches([pairs])).select(["id", "kind", "p_verified"]).to_pydict() == {
+        "id": ["1", "1-cf0-run", "1-cf0-typo-run", "2"],
+        "kind": [None, "flip", "typo", None],
+        "p_verified": [None, 0.9, 0.7, None],
     }
 
 
