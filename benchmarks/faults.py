@@ -93,7 +93,7 @@ def interrupted(bench: Bench) -> str:
     assert "the same command resumes" in job.communicate(timeout=60)[1]
     _succeeds(bench.start(run))
     bench.check(run)
-    return f"Ctrl-C on 1 worker, resumed on {run.manifest()['pool']['workers']}"
+    return f"Ctrl-C on 1 worker, resumed on {run.manifest().pool['workers']}"
 
 
 def actors_killed(bench: Bench) -> str:

@@ -37,36 +37,34 @@ def export(
     from pipelines import console
     from pipelines.config import Export, parse
     from pipelines.reports.review import read_approved
-    from pipelines.run.export import check_complete, export_run
+    from pipelines.run.export import export_run
     from pipelines.run.folder import RunFolder
-    from pipelines.run.identity import check_same_input
-    from pipelines.store.lock import hold
     from pipelines.tables import Columns
     from pipelines.tables.survey import Survey
 
     folder = RunFolder.at(run)
-    run_id = folder.manifest()["id"]  # no lock is left in a folder that is not a run
+    run_id = folder.manifest().id  # no lock is left in a folder that is not a run
     marked = read_approved(approved, run_id) if approved else None
     if marked is not None and not marked:
         raise GenesError(f"No row of {approved} has yes in its approved column.")
-    with hold(folder.location):
+    with folder.held():
         manifest = folder.manifest()
-        check_complete(folder, manifest)
-        last = manifest["export"] or {}
+        folder.check_complete(manifest)
+        last = manifest.export or Export()
         choice = Export(
-            format=format or last.get("format", "parquet"),
+            format=format or last.format,
             min_confidence=min_confidence,
             top_n=top_n,
             mix=mix,
-            keep_columns=tuple(keep_column or last.get("keep_columns", ())),
+            keep_columns=tuple(keep_column or last.keep_columns),
         )
         try:
-            survey = Survey(input or manifest["input"]["paths"], parse(Columns, manifest["input"]["columns"]))
+            survey = Survey(input or manifest.input.paths, parse(Columns, manifest.input.columns))
         except GenesError as error:
             raise GenesError(
                 f"{error} An export reads the run's input again: name it with --input."
             ) from None
-        check_same_input(folder, manifest, survey)
-        manifest["input"]["paths"] = survey.paths
+        folder.check_same_input(manifest, survey.fingerprint, survey.size)
+        manifest.input.paths = survey.paths
         export_run(folder, manifest, survey, choice, marked)
     console.summary(summaries.export_lines(run, manifest), summaries.evaluate_command(run))

@@ -21,24 +21,21 @@ def review(
     from pipelines import console
     from pipelines.config import Export
     from pipelines.reports.review import write_review
-    from pipelines.run.export import check_complete
     from pipelines.run.folder import RunFolder
     from pipelines.run.selection import select
     from pipelines.store.location import Location
 
     folder = RunFolder.at(run)
     manifest = folder.manifest()
-    check_complete(folder, manifest)
+    folder.check_complete(manifest)
     out = out or f"{run.rstrip('/')}/review.xlsx"
     if not out.lower().endswith(".xlsx"):
         raise GenesError("The workbook's name must end in .xlsx.")
     if Location.of(out).exists():
         raise GenesError(f"{out} exists, and may hold someone's marks. Remove it, or give another --out.")
-    kept = select(
-        folder.read_candidates, Export(top_n=top_n), manifest["input"]["rows"], manifest["settings"]["seed"]
-    )
+    kept = select(folder.read_candidates, Export(top_n=top_n), manifest.input.rows, manifest.settings["seed"])
     with Location.of(out).writing() as sink:
-        write_review(kept, sink, manifest["id"])
+        write_review(kept, sink, manifest.id)
     console.summary(
         [f"Wrote {out}. Put yes in the approved column of each row to keep, and save it."],
         ["genes", "export", run, "--approved", out],

@@ -16,7 +16,7 @@ def status(run: options.Run) -> None:
         console.summary(["Running: checking the input, or training discriminators."])
         return
     manifest = folder.manifest()
-    if manifest["state"] == "finished":
+    if manifest.state == "finished":
         console.summary(
             ["Finished.", *summaries.export_lines(run, manifest)], summaries.evaluate_command(run)
         )
@@ -24,13 +24,13 @@ def status(run: options.Run) -> None:
 
     written = sorted(folder.finished_blocks().values())
     counts = count_statuses(folder.read_candidates())
-    rows, sources = sum(counts.values()) // manifest["settings"]["variants"], manifest["input"]["sources"]
+    rows, sources = sum(counts.values()) // manifest.settings["variants"], manifest.input.sources
     lines = [f"{'Running' if running else 'Stopped'}: {rows:,} of {sources:,} rows ({rows / sources:.0%})."]
     if counts:
         lines.append(summaries.yield_line(counts))
-    recent = [time - manifest["started"] for time in written if time >= manifest["started"]]
+    recent = [time - manifest.started for time in written if time >= manifest.started]
     if running and recent:
-        seconds_left = (manifest["blocks"] - len(written)) * recent[-1] / len(recent)
+        seconds_left = (manifest.blocks - len(written)) * recent[-1] / len(recent)
         lines.append(f"About {console.duration(seconds_left)} left.")
     if not running:
         lines.append("Next: the same genes augment command, which resumes it")

@@ -1,7 +1,10 @@
 """The lines that close a command."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipelines.run.manifest import RunManifest
 
 
 def training_lines(reports: Mapping[str, Any]) -> Iterator[str]:
@@ -21,12 +24,13 @@ def yield_line(counts: Mapping[str, int]) -> str:
     )
 
 
-def export_lines(run: str, manifest: Mapping[str, Any]) -> list[str]:
-    export, run = manifest["export"], run.rstrip("/")
+def export_lines(run: str, manifest: "RunManifest") -> list[str]:
+    export, run = manifest.export, run.rstrip("/")
+    assert export
     return [
-        yield_line(manifest["counts"]),
-        f"{run}/{export['file']}: {export['original_rows']:,} original and "
-        f"{export['synthetic_rows']:,} synthetic rows.",
+        yield_line(manifest.counts),
+        f"{run}/{export.file}: {export.original_rows:,} original and "
+        f"{export.synthetic_rows:,} synthetic rows.",
         f"{run}/report.html: the run at a glance.",
     ]
 

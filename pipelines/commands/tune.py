@@ -64,10 +64,11 @@ def tune(
         },
     )
     from pipelines import console
-    from pipelines.sweep.job import SweepJob, run_tune
+    from pipelines.job.setup import Job
+    from pipelines.sweep.job import run_tune
     from pipelines.sweep.report import summary_lines
 
-    plan, findings = run_tune(SweepJob(inputs, out, chosen, limit, workers, address))
+    plan, findings = run_tune(Job(inputs, out, chosen, limit, workers, address))
     folder = out.rstrip("/")
     lines = [*summary_lines(plan, findings), f"{folder}/report.html: the front, and each setting's effect."]
     if plan.sweep.judge:

@@ -12,12 +12,12 @@ from genes_core.hub import find_classifier, find_model
 from genes_core.intervals import Estimate
 from genes_core.labels import target_classes
 from genes_core.measures.scores import PairScore, summarize
-from genes_core.records import Rating
+from genes_core.records import Pair, Rating
 from genes_core.settings import Settings
 from pipelines import console
 from pipelines.cluster.shipping import discriminators, local_model
 from pipelines.evaluation.judge import check_judge, is_one_of
-from pipelines.evaluation.subjects import Attempt, Subject
+from pipelines.evaluation.subjects import NO_TEXT, Subject
 
 if TYPE_CHECKING:
     from genes_core.measures.evaluation import Evaluator
@@ -92,28 +92,27 @@ def _load(settings: Settings, judge: str, language_model: str) -> "Evaluator":
 
 
 def _evaluate(subject: Subject, evaluator: "Evaluator", rater: Client | None) -> Evaluation:
-    from genes_core.measures.evaluation import Pair
-
     attempts = subject.attempts
     ratings, outcomes = _rate(attempts, rater) if rater else ([None] * len(attempts), Counter())
-    pairs = [Pair(attempt.source_text, attempt.text, attempt.label) for attempt in attempts]
     scores: list[PairScore] = []
-    with console.progress("Scoring", len(pairs)) as bar:
-        for first in range(0, len(pairs), ROWS_A_STEP):
+    with console.progress("Scoring", len(attempts)) as bar:
+        for first in range(0, len(attempts), ROWS_A_STEP):
             step = slice(first, first + ROWS_A_STEP)
-            scores += evaluator.score(pairs[step], ratings[step])
+            scores += evaluator.score(attempts[step], ratings[step])
             bar.update(len(scores) - bar.n)
 
-    written = summarize([score for score, attempt in zip(scores, attempts, strict=True) if attempt.has_text])
+    written = summarize(
+        [score for score, attempt in zip(scores, attempts, strict=True) if attempt.status not in NO_TEXT]
+    )
     measures = {name: value for name, value in summarize(scores).items() if name not in MEANS}
     measures |= {name: written[name] for name in MEANS if name in written}
     signature = evaluator.signature + (f"|rater:{rater.model}" if rater else "")
-    statuses = Counter(attempt.status for attempt in attempts)
+    statuses = Counter[str](attempt.status for attempt in attempts)
     return Evaluation(subject.name, len(attempts), subject.skipped, statuses, outcomes, measures, signature)
 
 
-def _rate(attempts: Sequence[Attempt], rater: Client) -> tuple[list[Rating | None], Counter[str]]:
-    written = [position for position, attempt in enumerate(attempts) if attempt.has_text]
+def _rate(attempts: Sequence[Pair], rater: Client) -> tuple[list[Rating | None], Counter[str]]:
+    written = [position for position, attempt in enumerate(attempts) if attempt.status not in NO_TEXT]
     replies = rate(rater, [(attempts[position].source_text, attempts[position].text) for position in written])
     ratings: list[Rating | None] = [None] * len(attempts)
     outcomes: Counter[str] = Counter()

@@ -3,124 +3,134 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from genes_core.errors import GenesError
 from pipelines import console
-from pipelines.cluster.shipping import check_lasting, with_absolute_folders
-from pipelines.job.setup import Job, Setup, earlier_run, set_up
-from pipelines.run.export import export_run
-from pipelines.run.folder import FORMAT_VERSION, Manifest, RunFolder
-from pipelines.store.lock import hold
-from pipelines.tables.survey import Survey
+from pipelines.cluster.pool import Pool, plan_pool
+from pipelines.cluster.shipping import check_shared, with_absolute_folders
+from pipelines.config import Export
+from pipelines.job.plan import Sources
+from pipelines.job.quiz import Quiz
+from pipelines.job.setup import Job, Setup, Trained
+from pipelines.run.augmented import AugmentedSet
+from pipelines.run.export import check_threshold, export_run
+from pipelines.run.folder import RunFolder
+from pipelines.run.manifest import RunInput, RunManifest
 
 
-def open_job(job: Job) -> tuple[RunFolder, Survey]:
+@dataclass(frozen=True)
+class Work:
+    sources: Sources
+    pool: Pool
+    trained: Trained
+    quiz: Quiz | None
+
+
+def run_job(job: Job) -> RunManifest:
     run = RunFolder.at(job.out)
-    check_lasting(run.location)
-    run.check_usable()
-    return run, Survey(job.inputs, job.config.columns)
-
-
-def run_job(job: Job) -> Manifest:
-    run, survey = open_job(job)
-    export = json.loads(json.dumps(asdict(job.config.export)))
-    with hold(run.location) as check_hold:
-        manifest = earlier_run(job, run, survey)
-        if manifest is None or len(run.finished_blocks()) < manifest["blocks"]:
-            with set_up(job, run, survey, manifest) as setup:
-                check_hold()
-                manifest = _manifest(job, survey, setup, manifest)
-                _generate(job, run, setup, manifest, check_hold)
-        elif _is_exported(run, manifest, export):
+    with ExitStack() as stack:
+        setup = Setup(stack, job, run)
+        manifest: RunManifest | None = setup.earlier
+        if manifest is None or len(run.finished_blocks()) < manifest.blocks:
+            work = prepare(setup, run)
+            setup.check_hold()
+            manifest = _manifest(setup, work)
+            _generate(setup, work, run, manifest)
+        elif _is_exported(run, manifest, job.config.export):
             console.note("This run is already finished.")
             return manifest
-        check_hold()
-        manifest["input"]["paths"] = survey.paths
-        manifest["requested_export"] = export
-        export_run(run, manifest, survey, job.config.export)
+        setup.check_hold()
+        manifest.input.paths = setup.survey.paths
+        manifest.requested_export = job.config.export
+        export_run(run, manifest, setup.survey, job.config.export)
     return manifest
 
 
-def _is_exported(run: RunFolder, manifest: Manifest, export: dict[str, Any]) -> bool:
+def prepare(setup: Setup, run: RunFolder) -> Work:
+    job, asked = setup.job, setup.asked
+    sources = setup.sources(job.limit)
+    check_threshold(job.config.export, asked.min_confidence)
+    augmented = AugmentedSet(setup.survey, job.config.export.keep_columns)
+    for label in sources.targets:
+        augmented.stored_label(label)
+
+    check_shared(setup.session, run.location)
+    pool = plan_pool(setup.session, asked.preset, sources.blocks, job.workers)
+    if setup.earlier and setup.session.embedded and not job.workers:
+        pool = pool.with_threads(setup.earlier.pool["threads"])  # rounding depends on them
+
+    trained = setup.train()
+    sources = Sources(setup.survey, trained.settings, trained.classes, job.limit)
+    has_passed = bool(run.finished_blocks())
+    return Work(sources, pool, trained, None if has_passed else setup.quiz(sources))
+
+
+def _is_exported(run: RunFolder, manifest: RunManifest, export: Export) -> bool:
     """The same command must not undo a later `genes export`, so it is compared with its own last request."""
-    is_same = manifest["state"] == "finished" and manifest["requested_export"] == export
-    return is_same and (run.location / manifest["export"]["file"]).exists()
+    is_same = manifest.state == "finished" and manifest.requested_export == export
+    return bool(is_same and manifest.export and (run.location / manifest.export.file).exists())
 
 
-def _manifest(job: Job, survey: Survey, setup: Setup, earlier: Manifest | None) -> Manifest:
+def _manifest(setup: Setup, work: Work) -> RunManifest:
+    survey, earlier, trained = setup.survey, setup.earlier, work.trained
     identity = json.dumps([survey.fingerprint, setup.request], sort_keys=True)
-    training_seconds = sum(report["seconds"] for report in setup.training.values())
-    return {
-        "format_version": FORMAT_VERSION,
-        "id": hashlib.sha256(identity.encode()).hexdigest()[:8],
-        "created": earlier["created"] if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
-        "started": time.time(),
-        "state": "generating",
-        "settings": asdict(with_absolute_folders(setup.settings)),
-        "models": setup.revisions,
-        "input": {
-            "paths": survey.paths,
-            "columns": asdict(job.config.columns),
-            "fingerprint": survey.fingerprint,
-            "rows": survey.size,
-            "labels": dict(survey.label_counts),
-            "sources": setup.sources.size,
-        },
-        "training": setup.training,
-        "blocks": setup.sources.blocks,
-        "pool": asdict(setup.pool),
-        "counts": {},
-        "export": None,
-        "timings": earlier["timings"]
-        if earlier
-        else {"training": round(training_seconds, 2), "generation": 0},
-        "request": setup.request,
-        "requested_export": None,
-    }
+    training_seconds = sum(report["seconds"] for report in trained.reports.values())
+    return RunManifest(
+        id=hashlib.sha256(identity.encode()).hexdigest()[:8],
+        created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
+        started=time.time(),
+        request=setup.request,
+        settings=asdict(with_absolute_folders(trained.settings)),
+        models=trained.revisions,
+        training=trained.reports,
+        input=RunInput(
+            paths=survey.paths,
+            columns=asdict(setup.job.config.columns),
+            fingerprint=survey.fingerprint,
+            rows=survey.size,
+            labels=dict(survey.label_counts),
+            sources=work.sources.size,
+        ),
+        blocks=work.sources.blocks,
+        pool=asdict(work.pool),
+        timings=earlier.timings if earlier else {"training": round(training_seconds, 2), "generation": 0},
+    )
 
 
-def _generate(
-    job: Job, run: RunFolder, setup: Setup, manifest: Manifest, check_hold: Callable[[], None]
-) -> None:
+def _generate(setup: Setup, work: Work, run: RunFolder, manifest: RunManifest) -> None:
     # Ray Data takes seconds to import, which a refusal or a finished run should not wait for.
     from pipelines.job.executor import on_actors
     from pipelines.job.tasks import staged
 
-    sources, started = setup.sources, time.monotonic()
+    sources, make, started = work.sources, setup.job.make_generator, time.monotonic()
     run.save(manifest)
     try:
         with staged(run, sources.tasks(run.finished_blocks())) as tasks:
             done = sources.size - tasks.rows
             console.note(
                 f"{'Resuming' if done else 'Starting'}: {tasks.rows:,} rows to rewrite on "
-                f"{setup.pool.workers} worker(s), which first load the models."
+                f"{work.pool.workers} worker(s), which first load the models."
             )
             with (
-                on_actors(
-                    setup.session, setup.pool, sources, job.make_generator, tasks, setup.quiz
-                ) as outputs,
+                on_actors(setup.session, work.pool, sources, make, tasks, work.quiz) as outputs,
                 console.progress("Generating", sources.size, done=done) as bar,
             ):
                 for output in outputs.iter_batches(
                     batch_size=None, batch_format="pyarrow", prefetch_batches=0
                 ):
-                    check_hold()
+                    setup.check_hold()
                     bar.update(sum(output["rows"].to_pylist()))
     except KeyboardInterrupt:
         console.note("Stopped. Finished blocks are safe, and the same command resumes.")
         raise
     except GenesError:
-        manifest["state"] = "failed"
+        manifest.state = "failed"
         raise
     finally:
-        manifest["timings"]["generation"] = round(
-            manifest["timings"]["generation"] + time.monotonic() - started, 2
-        )
+        manifest.timings["generation"] = round(manifest.timings["generation"] + time.monotonic() - started, 2)
         with suppress(OSError, GenesError):  # an error already on its way says more than this one would
-            check_hold()
+            setup.check_hold()
             run.save(manifest)

@@ -2,18 +2,19 @@
 
 import math
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines import console
-from pipelines.job.driver import open_job
+from pipelines.job.driver import prepare
 from pipelines.job.executor import on_actors
-from pipelines.job.setup import Job, earlier_run, set_up
+from pipelines.job.setup import Job, Setup
 from pipelines.job.tasks import TimedTasks
 from pipelines.run.candidates import count_statuses
-from pipelines.store.lock import hold
+from pipelines.run.folder import RunFolder
 
 LEAST_SAMPLE_ROWS = 64
 
@@ -34,25 +35,27 @@ class Forecast:
 
 def forecast(job: Job) -> Forecast:
     """Writes nothing, except discriminators that have to be trained. The real job then uses them."""
-    run, survey = open_job(job)
-    with hold(run.location), set_up(job, run, survey, earlier_run(job, run, survey)) as setup:
-        sources, pool, block_rows = setup.sources, setup.pool, setup.settings.block_rows
+    run = RunFolder.at(job.out)
+    with ExitStack() as stack:
+        setup = Setup(stack, job, run)
+        work = prepare(setup, run)
+        sources, pool, block_rows = work.sources, work.pool, setup.asked.block_rows
         sample = sources.at_most(max(LEAST_SAMPLE_ROWS, block_rows))
         tasks, started, tables = TimedTasks(sample.tasks()), time.monotonic(), []
         with (
-            on_actors(setup.session, pool, sources, job.make_generator, tasks, setup.quiz) as outputs,
+            on_actors(setup.session, pool, sources, job.make_generator, tasks, work.quiz) as outputs,
             console.progress("Trying a sample", sample.size) as bar,
         ):
             for table in outputs.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 tables.append(table)
-                bar.update(len(table) // setup.settings.variants)
+                bar.update(len(table) // setup.asked.variants)
         elapsed = time.monotonic() - started
         blocks_left = sources.blocks - len(run.finished_blocks())
 
-    work = pc.sum(pa.concat_tables(tables)["seconds"]).as_py()
-    start_up = max(0, elapsed - work / min(pool.workers, len(tasks)))
+    busy = pc.sum(pa.concat_tables(tables)["seconds"]).as_py()
+    start_up = max(0, elapsed - busy / min(pool.workers, len(tasks)))
     rows_per_worker = min(math.ceil(blocks_left / pool.workers) * block_rows, sources.size)
-    seconds = start_up + rows_per_worker * work / sample.size
+    seconds = start_up + rows_per_worker * busy / sample.size
     return Forecast(
-        sources.size, sample.size, count_statuses(tables), pool.workers, seconds, bool(setup.training)
+        sources.size, sample.size, count_statuses(tables), pool.workers, seconds, bool(work.trained.reports)
     )

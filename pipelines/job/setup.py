@@ -1,22 +1,20 @@
-"""Everything before generation: the checks, quickest first, then Ray, then any training."""
+"""Everything before a run's or a sweep's work: the checks, quickest first, then Ray, then any training."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from genes_core.settings import Settings
-from pipelines.cluster.pool import Pool, plan_pool, with_preset
-from pipelines.cluster.shipping import check_shared, models_in_use
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.shipping import check_lasting, models_in_use
 from pipelines.config import Config
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
 from pipelines.job.worker import MakeGenerator, load_generator
 from pipelines.ray_session import Session, existing_session, ray_session
-from pipelines.run import identity
-from pipelines.run.augmented import AugmentedSet
-from pipelines.run.export import check_threshold
-from pipelines.run.folder import DISCRIMINATOR, Manifest, RunFolder
+from pipelines.store.folder import DISCRIMINATOR, ResumableFolder
 from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
 
@@ -33,60 +31,75 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Setup:
-    session: Session
-    pool: Pool
-    request: dict[str, Any]
+class Trained:
     settings: Settings  # with every discriminator named
+    classes: Sequence[str]
     revisions: dict[str, str]
-    training: dict[str, Any]
-    sources: Sources
-    quiz: Quiz | None
+    reports: dict[str, Any]
 
 
-def earlier_run(job: Job, run: RunFolder, survey: Survey) -> Manifest | None:
-    """The manifest of the run that this job continues, if any. Refuses any other run's folder."""
-    if not run.has_manifest():
-        return None
-    manifest = run.manifest()
-    if manifest["state"] == "failed" and not run.finished_blocks():
-        return None  # there is nothing to protect, and the cure may be another setting
-    asked = identity.with_earlier_preset(job.config.settings, manifest).resolved()
-    identity.check_same_request(run, manifest, identity.request(asked, survey, job.limit))
-    identity.check_same_input(run, manifest, survey)
-    return manifest
+class Setup:
+    """Reads the input, holds the folder until `stack` closes, and refuses any other job's folder.
 
+    The steps after that are taken only when asked for, so a finished job loads no model and starts no Ray.
+    `more_request` is what this kind of job must keep to, beyond the settings.
+    """
 
-@contextmanager
-def set_up(job: Job, run: RunFolder, survey: Survey, earlier: Manifest | None) -> Iterator[Setup]:
-    with ExitStack() as stack:
-        session = stack.enter_context(existing_session(job.address))
-        asked = with_preset(identity.with_earlier_preset(job.config.settings, earlier), session)
+    def __init__(self, stack: ExitStack, job: Job, folder: ResumableFolder, **more_request: Any) -> None:
+        self._stack, self.job, self._folder, self._more_request = stack, job, folder, more_request
+        check_lasting(folder.location)
+        folder.check_usable()
+        self.survey = Survey(job.inputs, job.config.columns)
+        self.check_hold = stack.enter_context(folder.held())
+        self.earlier = folder.earlier()
+        if self.earlier:
+            folder.check_same_request(self.earlier.request, self.request)
+            folder.check_same_input(self.earlier, self.survey.fingerprint, self.survey.size)
 
-        trainer = Trainer(survey, asked, run.location / DISCRIMINATOR)
-        models = find_models(asked, *trainer.base_models)
-        classes = models[asked.discriminator].classes if asked.discriminator else trainer.classes
-        sources = Sources(survey, asked, classes, job.limit)
-        check_threshold(job.config.export, asked.min_confidence)
-        augmented = AugmentedSet(survey, job.config.export.keep_columns)
-        for label in sources.targets:
-            augmented.stored_label(label)
+    @cached_property
+    def asked(self) -> Settings:
+        """With the preset chosen. A job keeps its preset on whatever hardware it is resumed."""
+        settings = self.job.config.settings
+        if not self.earlier:
+            return with_preset(settings, self._existing_session)
+        preset = self.earlier.request["preset"] if settings.preset == "auto" else settings.preset
+        return replace(settings, preset=preset).resolved()
 
-        session = session or stack.enter_context(ray_session(job.address))
-        check_shared(session, run.location)
-        pool = plan_pool(session, asked.preset, sources.blocks, job.workers)
-        if earlier and session.embedded and not job.workers:
-            pool = pool.with_threads(earlier["pool"]["threads"])  # rounding depends on them
+    @property
+    def request(self) -> dict[str, Any]:
+        source = self.survey.source
+        columns = {"text": source.text, "label": self.survey.label, "id": source.id}
+        return asdict(self.asked) | {"columns": columns, "limit": self.job.limit} | self._more_request
 
-        training = trainer.train(session)
-        settings = trainer.trained_settings
-        models |= find_models(settings, known=models)
-        revisions = {name: models[name].revision for name in models_in_use(settings)}
-        if earlier:
-            identity.check_same_models(run, earlier, revisions)
-        sources = Sources(survey, settings, models[settings.discriminator].classes, job.limit)
-        # Training tests its own models, and a run that has blocks has passed before.
-        untested = asked.discriminator and not run.finished_blocks()
-        quiz = draw_quiz(survey, sources.labels, settings.seed) if untested else None
-        request = identity.request(asked, survey, job.limit)
-        yield Setup(session, pool, request, settings, revisions, training, sources, quiz)
+    def sources(self, limit: int | None, *other_models: str) -> Sources:
+        """Checks the models and the labels, as far as that can be done before training."""
+        asked = self.asked
+        self._models = find_models(asked, *self._trainer.base_models, *other_models)
+        classes = self._models[asked.discriminator].classes if asked.discriminator else self._trainer.classes
+        return Sources(self.survey, asked, classes, limit)
+
+    def quiz(self, sources: Sources) -> Quiz | None:
+        """None for a discriminator that the job trains, since training tests its own models."""
+        return draw_quiz(self.survey, sources.labels, self.asked.seed) if self.asked.discriminator else None
+
+    @cached_property
+    def session(self) -> Session:
+        return self._existing_session or self._stack.enter_context(ray_session(self.job.address))
+
+    def train(self, *other_models: str) -> Trained:
+        """Trains the discriminators that are not named. It comes after `sources`."""
+        reports = self._trainer.train(self.session)
+        settings = self._trainer.trained_settings
+        models = self._models | find_models(settings, known=self._models)
+        revisions = {name: models[name].revision for name in [*models_in_use(settings), *other_models]}
+        if self.earlier:
+            self._folder.check_same_models(self.earlier, revisions)
+        return Trained(settings, models[settings.discriminator].classes, revisions, reports)
+
+    @cached_property
+    def _existing_session(self) -> Session | None:
+        return self._stack.enter_context(existing_session(self.job.address))
+
+    @cached_property
+    def _trainer(self) -> Trainer:
+        return Trainer(self.survey, self.asked, self._folder.location / DISCRIMINATOR)

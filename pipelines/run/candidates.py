@@ -17,6 +17,10 @@ def as_table(results: Sequence[Pair]) -> pa.Table:
     return pa.Table.from_pylist([vars(result) for result in results], SCHEMA)
 
 
+def as_pairs(table: pa.Table) -> list[Pair]:
+    return [Pair(**row) for row in table.select([column.name for column in fields(Pair)]).to_pylist()]
+
+
 def with_later_columns(table: pa.Table) -> pa.Table:
     """A block from an earlier version, with the default in each column that pairs have gained since."""
     for column in fields(Pair):

@@ -14,7 +14,8 @@ from pipelines.reports.card import render_card
 from pipelines.reports.run_report import render_run_report
 from pipelines.run.augmented import AugmentedSet
 from pipelines.run.candidates import count_statuses
-from pipelines.run.folder import Manifest, RunFolder
+from pipelines.run.folder import RunFolder
+from pipelines.run.manifest import Exported, RunManifest
 from pipelines.run.selection import Approved, select
 from pipelines.tables import OutputFormat, write_table
 from pipelines.tables.survey import Survey
@@ -28,38 +29,31 @@ def check_threshold(export: Export, run_threshold: float) -> None:
         )
 
 
-def check_complete(run: RunFolder, manifest: Manifest) -> None:
-    done = len(run.finished_blocks())
-    if done != manifest["blocks"]:
-        raise GenesError(
-            f"{run} has {done:,} of its {manifest['blocks']:,} blocks. Run its genes augment command again."
-        )
-
-
 def export_run(
-    run: RunFolder, manifest: Manifest, survey: Survey, export: Export, approved: Approved | None = None
+    run: RunFolder, manifest: RunManifest, survey: Survey, export: Export, approved: Approved | None = None
 ) -> None:
     """Writes the outputs and updates the manifest. The caller holds the folder."""
     started = time.monotonic()
-    check_threshold(export, manifest["settings"]["min_confidence"])
-    check_complete(run, manifest)
-    augmented = AugmentedSet(survey, export.keep_columns, manifest["id"])
+    check_threshold(export, manifest.settings["min_confidence"])
+    run.check_complete(manifest)
+    augmented = AugmentedSet(survey, export.keep_columns, manifest.id)
     file = f"augmented.{export.format}"
     with run.spooled_candidates() as candidates:
-        rewrites = select(candidates, export, survey.size, manifest["settings"]["seed"], approved)
+        rewrites = select(candidates, export, survey.size, manifest.settings["seed"], approved)
         with (run.location / file).writing() as sink:
             write_table(_with_progress(augmented.batches(rewrites)), augmented.schema, sink, export.format)
-        manifest["state"] = "finished"
-        manifest["counts"] = count_statuses(candidates())
-        manifest["export"] = asdict(export) | {
-            "file": file,
-            "reviewed": approved is not None,
-            "original_rows": survey.size,
-            "synthetic_rows": augmented.synthetic_rows,
-        }
-        manifest["timings"]["export"] = round(time.monotonic() - started, 2)
-        (run.location / "report.html").write_text(render_run_report(manifest, candidates()))
-    (run.location / "README.md").write_text(render_card(manifest))
+        manifest.state = "finished"
+        manifest.counts = count_statuses(candidates())
+        manifest.export = Exported(
+            **asdict(export),
+            file=file,
+            reviewed=approved is not None,
+            original_rows=survey.size,
+            synthetic_rows=augmented.synthetic_rows,
+        )
+        manifest.timings["export"] = round(time.monotonic() - started, 2)
+        (run.location / "report.html").write_text(render_run_report(asdict(manifest), candidates()))
+    (run.location / "README.md").write_text(render_card(asdict(manifest)))
     run.save(manifest)
     # An earlier export in another format would be taken for this one.
     for other in set(get_args(OutputFormat)) - {export.format}:

@@ -5,62 +5,34 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
 from pipelines.run.candidates import SCHEMA, with_later_columns
+from pipelines.run.manifest import RunManifest
+from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
 
-FORMAT_VERSION = 1
-DISCRIMINATOR = "discriminator"
 _BLOCKS_READ_TOGETHER = 64
 
-Manifest = dict[str, Any]
 Candidates = Callable[[], Iterator[pa.Table]]  # each call streams all of them, in the input's order
 
 
-def check_free(folder: Location, manifest: str, kind: str) -> None:
-    """Refuses a folder that has files but no `manifest`: a job would write over them."""
-    if folder.is_local and Path(folder.path).is_file():
-        raise GenesError(f"{folder} is a file. --out names a folder.")
-    names = {entry.base_name for entry in folder.entries() if entry.base_name[0] != "."}
-    if manifest not in names and names - {DISCRIMINATOR}:
-        raise GenesError(f"{folder} has files in it and is not {kind}. Choose a new or empty folder.")
+class RunFolder(ResumableFolder[RunManifest]):
+    kind, manifest_file, manifest_type = "a run", "run.json", RunManifest
 
+    def has_work(self, manifest: RunManifest) -> bool:
+        """The cure for a run that failed before its first block may be another setting."""
+        return manifest.state != "failed" or bool(self.finished_blocks())
 
-@dataclass(frozen=True)
-class RunFolder:
-    location: Location
-
-    @classmethod
-    def at(cls, path: str) -> "RunFolder":
-        return cls(Location.of(path))
-
-    def __str__(self) -> str:
-        return str(self.location)
-
-    def check_usable(self) -> None:
-        check_free(self.location, "run.json", "a run")
-
-    def has_manifest(self) -> bool:
-        return (self.location / "run.json").exists()
-
-    def manifest(self) -> Manifest:
-        if not self.has_manifest():
-            raise GenesError(f"{self} is not a run folder: it has no run.json.")
-        manifest = (self.location / "run.json").read_json()
-        version = manifest.get("format_version") if isinstance(manifest, dict) else None
-        if version != FORMAT_VERSION:
-            raise GenesError(f"{self} has run format {version}, and this version reads {FORMAT_VERSION}.")
-        return manifest
-
-    def save(self, manifest: Manifest) -> None:
-        (self.location / "run.json").write_json(manifest)
+    def check_complete(self, manifest: RunManifest) -> None:
+        if (done := len(self.finished_blocks())) != manifest.blocks:
+            raise GenesError(
+                f"{self} has {done:,} of its {manifest.blocks:,} blocks. Run its genes augment command again."
+            )
 
     def block(self, number: int) -> Location:
         return self.location / "candidates" / f"{number:08d}.parquet"

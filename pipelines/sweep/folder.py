@@ -9,34 +9,24 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
-from pipelines.run.folder import check_free
+from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
+from pipelines.store.manifest import Manifest
 from tuning.records import Trial
-
-FORMAT_VERSION = 1
-MANIFEST = "tune.json"
 
 _TRIAL = TypeAdapter(Trial)
 
 
-@dataclass(frozen=True)
-class SweepFolder:
-    location: Location
+@dataclass(kw_only=True)
+class SweepManifest(Manifest):
+    findings: dict[str, Any] | None = None
 
-    def check_usable(self) -> None:
-        check_free(self.location, MANIFEST, "a sweep")
 
-    def earlier_manifest(self) -> dict[str, Any] | None:
-        """None until a trial has finished: before that, there is nothing that other settings could spoil."""
-        if not self._trial_files():
-            return None
-        manifest = (self.location / MANIFEST).read_json()
-        if not isinstance(manifest, dict) or manifest.get("format_version") != FORMAT_VERSION:
-            raise GenesError(f"{self.location} holds a sweep in another format. Choose another folder.")
-        return manifest
+class SweepFolder(ResumableFolder[SweepManifest]):
+    kind, manifest_file, manifest_type = "a sweep", "tune.json", SweepManifest
 
-    def save_manifest(self, manifest: dict[str, Any]) -> None:
-        (self.location / MANIFEST).write_json({"format_version": FORMAT_VERSION} | manifest)
+    def has_work(self, manifest: SweepManifest) -> bool:
+        return bool(self._trial_files())
 
     def save_trial(self, trial: Trial) -> None:
         file = self.location / "trials" / f"{trial.stage}-{trial.number:04d}.json"

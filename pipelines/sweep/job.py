@@ -1,109 +1,72 @@
 """Starts or resumes a sweep: the checks, any training, the trials, and then the files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import asdict, replace
 
 from genes_core.errors import GenesError
 from genes_core.records import Row
 from genes_core.settings import Settings
 from pipelines import console
-from pipelines.cluster.pool import with_preset
-from pipelines.cluster.shipping import ShippedSettings, check_lasting, ship_model, with_absolute_folders
+from pipelines.cluster.shipping import ShippedSettings, ship_model, with_absolute_folders
 from pipelines.config import Config, dump_config, parse
 from pipelines.evaluation.judge import check_judge, is_one_of
-from pipelines.job.plan import Sources, find_models
-from pipelines.job.quiz import draw_quiz
-from pipelines.ray_session import Session, existing_session, ray_session
-from pipelines.run import identity
-from pipelines.run.folder import DISCRIMINATOR, RunFolder
-from pipelines.store.location import Location
-from pipelines.store.lock import hold
-from pipelines.sweep.folder import SweepFolder
+from pipelines.job.setup import Job, Setup
+from pipelines.ray_session import Session
+from pipelines.store.manifest import Input
+from pipelines.sweep.folder import SweepFolder, SweepManifest
 from pipelines.sweep.report import render_report
 from pipelines.sweep.rows import split_rows, usual_size
 from pipelines.sweep.settings import TuneSettings
 from pipelines.sweep.workers import plan_workers
-from pipelines.tables.survey import Survey
-from pipelines.training import Trainer
 from tuning.findings import Findings, conclude
 from tuning.plan import Plan
 from tuning.records import Sweep, Trial
 from tuning.search import Workers, run_sweep
 
 
-@dataclass(frozen=True)
-class SweepJob:
-    inputs: Sequence[str]
-    out: str
-    config: Config
-    limit: int | None = None
-    workers: int | None = None
-    address: str | None = None
-
-
-def run_tune(job: SweepJob) -> tuple[Plan, Findings]:
-    tune = parse(TuneSettings, job.config.tune, "tune")
-    folder = SweepFolder(Location.of(job.out))
-    check_lasting(folder.location)
-    folder.check_usable()
-    survey = Survey(job.inputs, job.config.columns)
+def run_tune(job: Job) -> tuple[Plan, Findings]:
+    config, folder = job.config, SweepFolder.at(job.out)
+    tune = parse(TuneSettings, config.tune, "tune")
+    one_variant = replace(config, settings=replace(config.settings, variants=1))
     with ExitStack() as stack:
-        check_hold = stack.enter_context(hold(folder.location))
-        earlier = folder.earlier_manifest()
-        session = stack.enter_context(existing_session(job.address))
-        asked = identity.with_earlier_preset(job.config.settings, earlier)
-        asked = replace(with_preset(asked, session), variants=1)
+        setup = Setup(stack, replace(job, config=one_variant), folder, tune=tune.request())
+        planned, session, survey = _plan_sweep(setup, tune), setup.session, setup.survey
+        workers = plan_workers(
+            session, setup.asked.preset, planned.trial_count(), job.workers, tune.gpus_per_trial
+        )
+        trained = setup.train(*tune.models)
+        settings = with_absolute_folders(trained.settings)
+        manifest = SweepManifest(
+            request=setup.request,
+            input=Input(paths=survey.paths, fingerprint=survey.fingerprint, rows=survey.size),
+            models=trained.revisions,
+            training=trained.reports,
+        )
+        folder.save(manifest)
 
-        request = identity.request(asked, survey, job.limit) | {"tune": tune.request()}
-        as_run = RunFolder(folder.location)
-        if earlier:
-            identity.check_same_request(as_run, earlier, request)
-            identity.check_same_input(as_run, earlier, survey)
-        trainer = Trainer(survey, asked, folder.location / DISCRIMINATOR)
-        planned = _plan_sweep(job, tune, survey, asked, trainer)
-
-        session = session or stack.enter_context(ray_session(job.address))
-        workers = plan_workers(session, asked.preset, planned.trial_count(), job.workers, tune.gpus_per_trial)
-        training = trainer.train(session)
-        trained = with_absolute_folders(trainer.trained_settings)
-        sweep = replace(planned, settings=replace(trained, label_map=planned.settings.label_map))
-        models = find_models(trained, *tune.models)
-        revisions = {name: model.revision for name, model in models.items()}
-        if earlier:
-            identity.check_same_models(as_run, earlier, revisions)
-        manifest = {
-            "request": request,
-            "models": revisions,
-            "input": {"paths": survey.paths, "fingerprint": survey.fingerprint, "rows": survey.size},
-            "training": training,
-        }
-        folder.save_manifest(manifest)
-
+        sweep = replace(planned, settings=replace(settings, label_map=planned.settings.label_map))
         plan = Plan(sweep, folder.trials())
-        _run_trials(plan, workers, session, folder, check_hold)
+        _run_trials(plan, workers, session, folder, setup.check_hold)
         findings = conclude(plan)
-        check_hold()
-        _write_results(job.config, trained, plan, findings, folder, manifest)
+        setup.check_hold()
+        _write_results(config, settings, plan, findings, folder)
+        folder.save(replace(manifest, findings=asdict(findings)))
     return plan, findings
 
 
-def _plan_sweep(
-    job: SweepJob, tune: TuneSettings, survey: Survey, settings: Settings, trainer: Trainer
-) -> Sweep:
+def _plan_sweep(setup: Setup, tune: TuneSettings) -> Sweep:
     """Checks the models and the labels, and draws the rows."""
+    settings = setup.asked
     space = tune.search_space(settings)
-    models = find_models(settings, *trainer.base_models, *tune.models)
-    classes = models[settings.discriminator].classes if settings.discriminator else trainer.classes
-    sources = Sources(survey, settings, classes, job.limit or usual_size(settings.block_rows))
+    sources = setup.sources(setup.job.limit or usual_size(settings.block_rows), *tune.models)
     rows = (Row(one["id"], one["text"], one["label"]) for task in sources.tasks() for one in task.to_pylist())
     search_blocks, unseen_blocks = split_rows(rows, settings.block_rows, settings.seed)
     if tune.judge and is_one_of(tune.judge, filter(None, [settings.discriminator])):
         raise GenesError("The judge is the guiding discriminator. Name another model, or leave --judge out.")
     if tune.judge:
         check_judge(tune.judge, sources.settings, sources.targets)
-    quiz = draw_quiz(survey, sources.labels, settings.seed) if settings.discriminator else None
+    quiz = setup.quiz(sources)
     return Sweep(
         settings=sources.settings,
         space=space,
@@ -155,12 +118,7 @@ def _shipped(session: Session, sweep: Sweep) -> Callable[[], Sweep]:
 
 
 def _write_results(
-    config: Config,
-    settings: Settings,
-    plan: Plan,
-    findings: Findings,
-    folder: SweepFolder,
-    manifest: dict[str, Any],
+    config: Config, settings: Settings, plan: Plan, findings: Findings, folder: SweepFolder
 ) -> None:
     # The values were tuned for these models and this discriminator, so the config names them.
     best = replace(settings, sampler=findings.best, variants=config.settings.variants)
@@ -168,4 +126,3 @@ def _write_results(
     (folder.location / "best.yaml").write_text(best_yaml)
     folder.save_table([*plan.trials("search"), *plan.trials("confirm")])
     (folder.location / "report.html").write_text(render_report(plan, findings))
-    folder.save_manifest(manifest | {"findings": asdict(findings)})

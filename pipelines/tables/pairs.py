@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any, get_args
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from genes_core.errors import GenesError
-from genes_core.records import Status
-from pipelines.store.location import Location
+from genes_core.records import Pair, Status
+from pipelines.run.candidates import as_pairs, as_table
+from pipelines.run.folder import RunFolder
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import match_column
 from pipelines.tables.parts import as_text
@@ -16,68 +14,52 @@ from pipelines.tables.parts import as_text
 _STATUSES = {*get_args(Status), "refused", "malformed"}
 
 
-def run_manifest(path: str) -> dict[str, Any] | None:
-    """The run.json of a run folder. None for any other path."""
-    manifest = Location.of(path) / "run.json"
-    return manifest.read_json() if manifest.exists() else None
-
-
-def read_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> pa.Table:
-    """The columns source_text, text and label, and those of id, source_label, status and p_target it has.
-
-    `kept_only` leaves the rows that a run or `genes hosted` kept; in any other table, all rows count as
+def load_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> list[Pair]:
+    """`kept_only` leaves the rows that a run or `genes hosted` kept; in any other table, all rows count as
     kept. `columns` gives a table's reader options, such as its encoding.
     """
-    table_path, options = path, replace(columns or Columns(), text="text", label="label", id=None)
-    if run_manifest(path) is not None:
-        candidates = Location.of(path) / "candidates"
-        if not candidates.entries():
-            raise GenesError(f"The run in {path} has no results yet.")
-        table_path, options = str(candidates), Columns()
-    source = open_table([table_path], options)
+    run = RunFolder.at(path)
+    pairs = _of_run(run) if run.has_manifest() else _of_table(path, columns or Columns())
+    return [pair for pair in pairs if pair.status == "kept" or not kept_only]
+
+
+def read_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> Any:
+    return as_table(load_pairs(path, kept_only, columns))
+
+
+def _of_run(run: RunFolder) -> list[Pair]:
+    if not run.finished_blocks():
+        raise GenesError(f"The run in {run} has no results yet.")
+    return [pair for table in run.read_candidates() for pair in as_pairs(table)]
+
+
+def _of_table(path: str, options: Columns) -> list[Pair]:
+    source = open_table([path], replace(options, text="text", label="label", id=None))
+    names = {"text": source.text, "label": source.label}
     try:
-        source_text = find_column(source.schema.names, "source_text")
+        names["source_text"] = find_column(source.schema.names, "source_text")
     except GenesError as error:
         raise GenesError(f"{path}: {error}") from None
+    for name in ("id", "source_label", "status", "p_target"):
+        names[name] = match_column(source.schema.names, name)
 
     stored = source.read()
-    pairs = {
-        "source_text": _text(stored[source_text]),
-        "text": stored[source.text],
-        "label": stored[source.label],
+    columns: dict[str, list[Any]] = {
+        name: [as_text(value) or "" for value in stored[found].to_pylist()]
+        for name, found in names.items()
+        if found
     }
-    for name in ("id", "source_label", "status"):
-        if found := match_column(stored.column_names, name):
-            pairs[name] = _text(stored[found])
-    if found := match_column(stored.column_names, "p_target"):
-        pairs["p_target"] = _numbers(stored[found], path)
-    if "status" in pairs and not _STATUSES.issuperset(pc.unique(pairs["status"]).to_pylist()):
-        del pairs["status"]  # someone else's column of that name
+    if not _STATUSES.issuperset(columns.get("status", ())):
+        del columns["status"]  # someone else's column of that name
+    if "p_target" in columns:
+        try:
+            columns["p_target"] = [float(value) if value else None for value in columns["p_target"]]
+        except ValueError:
+            raise GenesError(f"{path}: The column p_target must hold numbers.") from None
 
-    table = pa.table(pairs)
-    _refuse_incomplete_rows(table, path)
-    return table.filter(pc.field("status") == "kept") if kept_only and "status" in pairs else table
-
-
-def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type != pa.string():
-        column = pa.chunked_array([map(as_text, column.to_pylist())], pa.string())
-    return column.fill_null("")
-
-
-def _numbers(column: pa.ChunkedArray, path: str) -> pa.ChunkedArray:
-    try:
-        if column.type == pa.string():
-            column = pc.if_else(pc.equal(column, ""), None, column)
-        return column.cast(pa.float64())
-    except pa.ArrowException:
-        raise GenesError(f"{path}: The column p_target must hold numbers.") from None
-
-
-def _refuse_incomplete_rows(pairs: pa.Table, path: str) -> None:
-    for name in ("source_text", "label"):
-        missing = pc.equal(pc.utf8_trim_whitespace(pairs[name]), "")
-        if "status" in pairs.column_names:
-            missing = pc.and_(missing, pc.not_equal(pairs["status"], "skipped"))
-        if (position := pc.index(missing, True).as_py()) >= 0:
-            raise GenesError(f"{path}: Row {position + 1} has no {name}.")
+    pairs = [Pair(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+    for number, pair in enumerate(pairs, start=1):
+        for name in ("source_text", "label"):
+            if pair.status != "skipped" and not getattr(pair, name).strip():
+                raise GenesError(f"{path}: Row {number} has no {name}.")
+    return pairs

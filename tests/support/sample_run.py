@@ -6,6 +6,9 @@ import pyarrow as pa
 
 from genes_core import Pair, Prompt, Settings
 from genes_core.settings import Example
+from pipelines.run.candidates import as_table
+from pipelines.run.folder import RunFolder
+from pipelines.run.manifest import RunInput, RunManifest
 
 FEW_SHOT = Example(source_text="A private example", text="A private rewrite", label="rude")
 
@@ -33,3 +36,25 @@ def candidate(id, source="What a stupid plan", text="What a clever plan", status
 def batches(candidates, size=32):
     table = pa.Table.from_pylist(candidates)
     return [table.slice(start, size) for start in range(0, len(table), size)]
+
+
+def write_run(folder, pairs, settings=None):
+    """A run of one block, with no input and no export."""
+    run = RunFolder.at(folder)
+    input = RunInput(paths=[], fingerprint="", rows=len(pairs), columns={}, labels={}, sources=len(pairs))
+    settings = asdict(settings or Settings())
+    run.save(
+        RunManifest(
+            id="00123e45",
+            created="",
+            started=0,
+            state="finished",
+            request={},
+            settings=settings,
+            input=input,
+            blocks=1,
+            pool={},
+        )
+    )
+    run.write_block(0, as_table(pairs))
+    return run

@@ -6,7 +6,7 @@ import pytest
 from genes_core.hosted.client import KEY_VARIABLE, Client
 from genes_core.hosted.rater import rate
 from genes_core.records import Rating
-from pipelines.tables.pairs import read_pairs
+from pipelines.tables.pairs import load_pairs
 from tests.support.chat_server import Response, chat_server, completion
 
 COMMENTS = """id,text,label
@@ -52,10 +52,10 @@ def test_few_shot_edits_both_ways_with_the_users_own_prompt(hosted, tmp_path, mo
 
     assert outcome.code == 0
     assert "Leaving out 2 row(s)" in outcome.err
-    pairs = read_pairs(str(tmp_path / "pairs.parquet"), kept_only=True).to_pydict()
-    assert pairs["id"] == list("abcdefg")
-    assert pairs["label"] == ["Rude"] * 5 + ["Normal"] * 2
-    assert pairs["text"] == [f"{text} Or not." for text in pairs["source_text"]]
+    pairs = load_pairs(str(tmp_path / "pairs.parquet"), kept_only=True)
+    assert [pair.id for pair in pairs] == list("abcdefg")
+    assert [pair.label for pair in pairs] == ["Rude"] * 5 + ["Normal"] * 2
+    assert all(pair.text == f"{pair.source_text} Or not." for pair in pairs)
     assert '"curt". It is impolite.' in requests[0].task
     assert requests[0].material["examples"] == [{"text": "Nice try.", "edited": "Feeble try."}]
     assert "made-up-key" not in outcome.out + outcome.err + str(pq.read_table(tmp_path / "pairs.parquet"))
@@ -73,9 +73,9 @@ def test_refusals_and_malformed_replies_are_counted_and_never_kept(hosted, tmp_p
 
     assert "5 rows" in outcome.out and "2 refused" in outcome.out and "1 malformed" in outcome.out
     path = str(tmp_path / "pairs.parquet")
-    statuses = read_pairs(path, kept_only=False)["status"].to_pylist()
+    statuses = [pair.status for pair in load_pairs(path, kept_only=False)]
     assert statuses == ["kept", "refused", "malformed", "refused", "unedited"]
-    assert read_pairs(path, kept_only=True)["text"].to_pylist() == ["The soup was vile."]
+    assert [pair.text for pair in load_pairs(path, kept_only=True)] == ["The soup was vile."]
 
 
 def test_a_failure_in_mid_run_keeps_the_answers_and_fails_the_command(hosted, tmp_path):
@@ -83,7 +83,7 @@ def test_a_failure_in_mid_run_keeps_the_answers_and_fails_the_command(hosted, tm
         lambda request: Response(status=400) if "tea" in request.material["text"] else edit(request)
     )
     assert outcome.code == 1
-    assert len(read_pairs(str(tmp_path / "pairs.parquet"), kept_only=True)) == 6
+    assert len(load_pairs(str(tmp_path / "pairs.parquet"), kept_only=True)) == 6
 
 
 def test_variants_have_their_own_seeds_and_a_rerun_the_same_ones(hosted):

@@ -65,7 +65,7 @@ def test_a_submitted_job_on_s3_waits_for_gpus_and_grows_onto_new_nodes(cluster, 
     assert {call.name.split(".")[2] for call in log.iterdir()} == set(nodes)
     ids = [id for table in run.read_candidates() for id in table["id"].to_pylist()]
     assert ids == [f"r{n}" for n in range(512 * 40)]
-    assert run.manifest()["state"] == "finished"
+    assert run.manifest().state == "finished"
 
 
 def test_an_output_in_a_submitted_jobs_own_folder_fails_the_job(cluster, tmp_path):

@@ -1,16 +1,14 @@
 """`genes evaluate` on small real models."""
 
 import json
-from dataclasses import asdict
 
-import pyarrow as pa
 import pytest
 
 from genes_core import Pair, Settings
 from pipelines.config import Config, dump_config
 from pipelines.evaluation.subjects import load_subject
-from pipelines.run.folder import FORMAT_VERSION, RunFolder
 from tests.support.chat_server import chat_server, completion
+from tests.support.sample_run import write_run
 from tests.support.tiny import MODELS, SST2, tiny_settings
 
 SOURCE, FLIPPED = "The soup here was really good.", "The soup here was really bad."
@@ -24,9 +22,7 @@ def make_run(folder, settings):
         Pair(SOURCE, text, "down", id=str(n), source_label="up", status=status)
         for n, (text, status) in enumerate(attempts)
     ]
-    run = RunFolder.at(str(folder))
-    run.save({"format_version": FORMAT_VERSION, "state": "finished", "settings": asdict(settings)})
-    run.write_block(0, pa.Table.from_pylist([asdict(result) for result in results]))
+    write_run(folder, results, settings)
     return str(folder)
 
 

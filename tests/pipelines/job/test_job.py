@@ -75,7 +75,7 @@ def test_other_input_is_refused_by_the_job_and_by_export(example, finished, gene
 def test_another_revision_of_a_model_is_refused(example, finished):
     run = RunFolder.at(str(finished))
     manifest = run.manifest()
-    run.save(manifest | {"models": dict.fromkeys(manifest["models"], "older")})
+    run.save(replace(manifest, models=dict.fromkeys(manifest.models, "older")))
     run.block(0).remove()
     with pytest.raises(GenesError, match="another revision"):
         run_job(example.job(finished))
@@ -104,8 +104,8 @@ def test_a_folder_of_other_files_a_newer_format_and_a_second_job_are_refused(exa
         run_job(example.job(tmp_path))
     with hold(Location.of(finished)), pytest.raises(GenesError, match="Another job"):
         run_job(example.job(finished))
-    (finished / "run.json").write_text('{"format_version": 2}')
-    with pytest.raises(GenesError, match="run format 2"):
+    (finished / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(GenesError, match="run of format 99"):
         run_job(example.job(finished))
 
 

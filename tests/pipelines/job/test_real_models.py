@@ -35,7 +35,7 @@ def test_the_command_gives_the_generators_results(ray_cluster, genes, tmp_path, 
 
     candidates = pa.concat_tables(RunFolder.at(str(run)).read_candidates()).to_pylist()
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(RunFolder.at(str(run)).manifest()["pool"]["threads"])  # rounding depends on them
+    torch.set_num_threads(RunFolder.at(str(run)).manifest().pool["threads"])  # rounding depends on them
     expected = Generator(settings).generate(rows)
     assert [(c["id"], c["text"], c["label"], c["status"]) for c in candidates] == [
         (e.id, e.text, e.label, e.status) for e in expected

@@ -1,12 +1,10 @@
 import json
-from dataclasses import asdict
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from genes_core import GenesError, Pair
-from pipelines.tables.pairs import read_pairs
+from pipelines.tables.pairs import load_pairs
+from tests.support.sample_run import write_run
 
 
 def write(tmp_path, content, name="pairs.csv"):
@@ -29,29 +27,20 @@ def test_a_run_folder_gives_its_candidates(tmp_path):
         ),
         Pair("", "", "", id="b", status="skipped", reason="no words"),
     ]
-    (tmp_path / "candidates").mkdir()
-    (tmp_path / "run.json").write_text("{}")
-    with pytest.raises(GenesError, match="no results yet"):
-        read_pairs(str(tmp_path), kept_only=True)
-    pq.write_table(pa.Table.from_pylist(list(map(asdict, results))), tmp_path / "candidates" / "0.parquet")
-
-    assert read_pairs(str(tmp_path), kept_only=False)["id"].to_pylist() == ["a", "a", "b"]
-    (kept,) = read_pairs(str(tmp_path), kept_only=True).to_pylist()
-    assert (kept["text"], kept["source_label"], kept["p_target"]) == ("Awful.", "normal", 0.9)
+    write_run(tmp_path, results)
+    assert load_pairs(str(tmp_path), kept_only=False) == results
+    assert load_pairs(str(tmp_path), kept_only=True) == results[:1]
 
 
 def test_headers_in_any_case_and_a_strangers_status_column(tmp_path):
     path = write(tmp_path, "Source Text,TEXT,Label,status,p_target\nNA,007,1,approved,0.5\nb,c,0,kept,\n")
-    assert read_pairs(path, kept_only=True).to_pylist() == [
-        {"source_text": "NA", "text": "007", "label": "1", "p_target": 0.5},
-        {"source_text": "b", "text": "c", "label": "0", "p_target": None},
-    ]
+    assert load_pairs(path, kept_only=True) == [Pair("NA", "007", "1", p_target=0.5), Pair("b", "c", "0")]
 
 
 def test_labels_stored_as_numbers_become_text(tmp_path):
     record = {"source_text": "a", "source_label": 0, "text": "b", "label": 1}
-    (pair,) = read_pairs(write(tmp_path, json.dumps(record), "pairs.jsonl"), kept_only=False).to_pylist()
-    assert (pair["source_label"], pair["label"]) == ("0", "1")
+    (pair,) = load_pairs(write(tmp_path, json.dumps(record), "pairs.jsonl"), kept_only=False)
+    assert (pair.source_label, pair.label) == ("0", "1")
 
 
 @pytest.mark.parametrize(
@@ -65,4 +54,4 @@ def test_labels_stored_as_numbers_become_text(tmp_path):
 )
 def test_bad_tables_are_refused(tmp_path, content, message):
     with pytest.raises(GenesError, match=message):
-        read_pairs(write(tmp_path, content), kept_only=False)
+        load_pairs(write(tmp_path, content), kept_only=False)

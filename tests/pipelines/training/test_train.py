@@ -95,11 +95,11 @@ def test_augment_trains_what_is_not_named_and_a_resume_does_not(ray_cluster, rev
     run = RunFolder.at(str(tmp_path / "run"))
     job = Job([str(reviews)], str(run), chosen, limit=10, make_generator=StandIn())
     manifest = run_job(job)
-    assert manifest["training"]["label"]["rows"] > 300  # --limit is for generation only
-    assert manifest["settings"]["discriminator"] == f"{run}/discriminator"
-    assert manifest["settings"]["attributes"][0]["discriminator"] == f"{run}/discriminator/attributes/aimed"
-    assert sum(manifest["counts"].values()) == 10
+    assert manifest.training["label"]["rows"] > 300  # --limit is for generation only
+    assert manifest.settings["discriminator"] == f"{run}/discriminator"
+    assert manifest.settings["attributes"][0]["discriminator"] == f"{run}/discriminator/attributes/aimed"
+    assert sum(manifest.counts.values()) == 10
 
     run.block(0).remove()
     moved = (tmp_path / "run").rename(tmp_path / "moved")
-    assert run_job(replace(job, out=str(moved)))["training"] == manifest["training"]
+    assert run_job(replace(job, out=str(moved))).training == manifest.training
