@@ -7,7 +7,7 @@ import pytest
 
 from pipelines.config import load_config
 from pipelines.tables.survey import Survey
-from pipelines.training.recipe import recipes
+from pipelines.training.specs import model_specs
 
 ROOT = Path(__file__).parent.parent
 CONFIGS = sorted(path for path in (ROOT / "examples").glob("*.yaml") if path.name != "rayjob.yaml")
@@ -27,6 +27,6 @@ def test_a_hierarchy_is_trained_conditionally_on_cadds_columns(name, tmp_path):
     (tmp_path / "cadd.json").write_text(json.dumps(rows))
     config = load_config(str(ROOT / f"examples/{name}.yaml"))
     survey = Survey([str(tmp_path / "cadd.json")], config.columns)
-    found = recipes(survey, config.settings)
+    found = model_specs(survey, config.settings)
     assert [(one.level, sum(map(len, one.examples(survey)))) for one in found] == [(0, 4), (1, 3), (2, 2)]
     assert all(one.classes(survey) == ["0", "1"] for one in found)

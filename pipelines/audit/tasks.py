@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import ray
 
-from genes_core.errors import GenesError
 from pipelines import console
 from pipelines.audit.features import Arrays
+from pipelines.cluster.runner import run_tasks
 from pipelines.store.location import Location
 
 VERSION = 1  # raise it when the same inputs come to give another result
@@ -31,17 +30,12 @@ def task_key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps([VERSION, *parts], sort_keys=True).encode()).hexdigest()[:32]
 
 
-@ray.remote(max_retries=3)
-def _call(function: Callable[..., Arrays], *arguments: Any) -> Arrays:
-    return function(*arguments)
-
-
 @dataclass
 class Runner:
     """Only the driver reads and writes `folder`, so workers need no access to it."""
 
     folder: Location
-    resources: Mapping[str, int]  # of one task
+    resources: Mapping[str, float]  # of one task
     at_once: int
     computed: int = 0
     reused: int = 0
@@ -52,19 +46,12 @@ class Runner:
         stored = {entry.base_name for entry in self.folder.entries()}
         results = {key: self._load(key) for key in distinct if f"{key}.npz" in stored}
         self.reused += len(results)
-        waiting = [task for key, task in distinct.items() if key not in results][::-1]
-        running: dict[Any, str] = {}
+        waiting = [task for key, task in distinct.items() if key not in results]
         if waiting:
+            calls = [(task.function, task.arguments) for task in waiting]
             with console.progress(description, len(distinct), "task", done=len(results)) as bar:
-                while waiting or running:
-                    while waiting and len(running) < self.at_once:
-                        task = waiting.pop()
-                        running[_call.options(**self.resources).remote(task.function, *task.arguments)] = (
-                            task.key
-                        )
-                    (finished,), _ = ray.wait(list(running))
-                    key = running.pop(finished)
-                    results[key] = self._save(key, _result(finished))
+                for number, arrays in run_tasks(calls, self.resources, self.at_once):
+                    results[waiting[number].key] = self._save(waiting[number].key, arrays)
                     bar.update()
         return [results[task.key] for task in tasks]
 
@@ -77,17 +64,3 @@ class Runner:
             np.savez_compressed(file, allow_pickle=False, **arrays)
         self.computed += 1
         return arrays
-
-
-def _result(reference: Any) -> Arrays:
-    try:
-        return ray.get(reference)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, GenesError):
-            raise error.cause from None
-        raise
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
-        raise GenesError(
-            "A fit keeps killing its worker, probably for lack of memory. Finished fits are kept: "
-            "run the command again with fewer --workers."
-        ) from error

@@ -115,13 +115,13 @@ class ShippedModel:
         return _cached(self.version, write)
 
 
-def ship_model(session: Session, name: str) -> ShippedModel:
+def ship_model(session: Session | None, name: str) -> ShippedModel:
     """Readies a hub name, a folder or an s3:// folder for any worker. Hub names travel as they are."""
     name = local_model(name)
     if not (name and Path(name).is_dir()):
         return ShippedModel(name)
     folder = Location.of(name)
-    if session.embedded:
+    if not session or session.embedded:
         return ShippedModel(folder.path)
     files = {file: ray.put((folder / file).read_bytes()) for file in _model_files(folder)}
     return ShippedModel(folder.path, ray.get_runtime_context().get_node_id(), _version(folder), files)
@@ -130,7 +130,7 @@ def ship_model(session: Session, name: str) -> ShippedModel:
 class ShippedSettings:
     """Settings with all of their models shipped. Make it on the driver and `unpack()` it on a worker."""
 
-    def __init__(self, session: Session, settings: Settings) -> None:
+    def __init__(self, session: Session | None, settings: Settings) -> None:
         self._settings = settings
         self._models = {name: ship_model(session, name) for name in models_in_use(settings)}
 

@@ -54,10 +54,10 @@ def train(
     survey = Survey(inputs, chosen.columns)
     with hold(folder), ray_session(address) if cluster_address(address) else nullcontext() as session:
         trainer = Trainer(survey, with_preset(chosen.settings, session), folder)
-        if not trainer.recipes:
+        if not trainer.specs:
             raise GenesError("The config already names every discriminator: there is nothing to train.")
         trainer.check_unused()
-        find_model(local_model(trainer.recipes[0].base))
+        find_model(local_model(trainer.specs[0].base))
         if session:
             check_shared(session, folder)
         reports = trainer.train(session)

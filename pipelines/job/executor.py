@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Protocol
@@ -14,15 +14,14 @@ import ray.data
 
 from genes_core.errors import GenesError
 from genes_core.records import Row
-from pipelines.cluster.notes import Notes
 from pipelines.cluster.pool import Pool
+from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.plan import Sources
 from pipelines.job.quiz import Quiz
 from pipelines.job.worker import MakeGenerator, Worker
 from pipelines.ray_session import Session
 
-_RUNNING = "running"
 _WATCH_SECONDS = 0.5
 
 
@@ -53,38 +52,37 @@ def on_actors(
 
     The actors end with the block.
     """
-    notes, settings = Notes(), ShippedSettings(session, sources.settings)
-    start_worker = partial(Worker, settings, sources.labels, make, quiz, pool.threads, notes)
+    settings = ShippedSettings(session, sources.settings)
     numbers = ray.data.from_items(
         [{"task": task} for task in range(len(tasks))], override_num_blocks=len(tasks)
     )
     _configure(numbers.context, ordered)
-    size = min(pool.workers, len(tasks))
-    outputs = numbers.map_batches(
-        _Generate,
-        fn_constructor_args=(tasks, start_worker, notes),
-        compute=ray.data.ActorPoolStrategy(
-            min_size=size, max_size=min(pool.most_workers, len(tasks)), max_tasks_in_flight_per_actor=1
-        ),
-        batch_size=1,
-        batch_format="pyarrow",
-        **pool.resources,
+    actors = ray.data.ActorPoolStrategy(
+        min_size=min(pool.workers, len(tasks)),
+        max_size=min(pool.most_workers, len(tasks)),
+        max_tasks_in_flight_per_actor=1,
     )
     logger = logging.getLogger("ray.data")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    notes.put(_RUNNING, "yes")
-    try:
-        yield outputs
-    except Exception as error:
-        if message := notes.get("error"):
-            raise GenesError(message) from error
-        if isinstance(error, ray.exceptions.RayError):
-            raise GenesError(f"Ray stopped the job: {str(error).strip().splitlines()[0]}") from error
-        raise
-    finally:
-        logger.setLevel(level)
-        notes.clear()
+    with ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        shared = stack.enter_context(SharedValues())
+        start_worker = partial(Worker, settings, sources.labels, make, quiz, pool.threads, shared)
+        try:
+            yield numbers.map_batches(
+                _Generate,
+                fn_constructor_args=(tasks, start_worker, shared),
+                compute=actors,
+                batch_size=1,
+                batch_format="pyarrow",
+                **pool.resources,
+            )
+        except Exception as error:
+            if message := shared.get("error"):
+                raise GenesError(message) from error
+            if isinstance(error, ray.exceptions.RayError):
+                raise GenesError(f"Ray stopped the job: {str(error).strip().splitlines()[0]}") from error
+            raise
 
 
 def _configure(context: ray.data.DataContext, ordered: bool) -> None:
@@ -99,20 +97,20 @@ def _configure(context: ray.data.DataContext, ordered: bool) -> None:
     context.autoscaling_config.actor_pool_util_upscaling_threshold = 0.9
 
 
-def _end_with_job(actor: ray.actor.ActorHandle, notes: Notes) -> None:
+def _end_with_job(actor: ray.actor.ActorHandle, shared: SharedValues) -> None:
     """Ray Data leaves actors to the garbage collector. One that a kept error refers to would never end,
     and the next job would wait for its cores."""
-    while notes.get(_RUNNING):
+    while shared.is_open():
         time.sleep(_WATCH_SECONDS)
     ray.kill(actor)
 
 
 class _Generate:
-    def __init__(self, tasks: Tasks, start_worker: Callable[[int], Worker], notes: Notes) -> None:
-        self._tasks, self._start_worker, self._notes = tasks, start_worker, notes
+    def __init__(self, tasks: Tasks, start_worker: Callable[[int], Worker], shared: SharedValues) -> None:
+        self._tasks, self._start_worker, self._shared = tasks, start_worker, shared
         self._worker: Worker | None = None
         actor = ray.get_runtime_context().current_actor
-        threading.Thread(target=_end_with_job, args=(actor, notes), daemon=True).start()
+        threading.Thread(target=_end_with_job, args=(actor, shared), daemon=True).start()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         task = batch["task"][0].as_py()
@@ -122,7 +120,7 @@ class _Generate:
             return self._tasks.run(task, self._worker)
         except Exception as error:
             expected = isinstance(error, GenesError)
-            self._notes.put(
+            self._shared.put(
                 "error", str(error) if expected else f"A worker failed: {type(error).__name__}: {error}"
             )
             raise

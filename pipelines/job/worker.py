@@ -1,7 +1,5 @@
 """One actor's generator, and what it does about rows that raise an error or kill its process."""
 
-import os
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
@@ -10,7 +8,8 @@ from genes_core.errors import GenesError
 from genes_core.labels import Labels
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
-from pipelines.cluster.notes import Notes
+from pipelines.cluster.runner import use_threads
+from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.quiz import Quiz
 
@@ -38,17 +37,8 @@ def load_generator(settings: Settings) -> Generates:
     return Generator(settings)
 
 
-def _use_threads(threads: int) -> None:
-    """Before any model loads, and without importing torch for a generator that has no use for it."""
-    os.environ.update(
-        dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), str(threads))
-    )
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(threads)
-
-
 class Worker:
-    """Ray runs a dead actor's task again without end. Tries are counted in `notes`, which bounds that."""
+    """Ray runs a dead actor's task again without end. Tries are counted in `shared`, which bounds that."""
 
     def __init__(
         self,
@@ -57,11 +47,11 @@ class Worker:
         make: MakeGenerator,
         quiz: Quiz | None,
         threads: int,
-        notes: Notes,
+        shared: SharedValues,
         task: int,
     ) -> None:
-        self._labels, self._notes = labels, notes
-        _use_threads(threads)
+        self._labels, self._shared = labels, shared
+        use_threads(threads)
         self._settings = settings.unpack()
         generator = self._counted(f"load/{task}", TRIES_TO_LOAD, lambda: self._load(make, quiz))
         if generator is None:
@@ -71,9 +61,9 @@ class Worker:
     def _load(self, make: MakeGenerator, quiz: Quiz | None) -> Generates:
         generator = make(self._settings)
         # Until one has passed, every worker asks: a finished block would tie the folder to this model.
-        if quiz and hasattr(generator, "predict") and not self._notes.get("quiz"):
+        if quiz and hasattr(generator, "predict") and not self._shared.get("quiz"):
             quiz.give(generator.predict)
-            self._notes.put("quiz", "passed")
+            self._shared.put("quiz", "passed")
         return generator
 
     def generate(self, block: int, rows: list[Row]) -> list[Pair]:
@@ -106,16 +96,16 @@ class Worker:
 
     def _counted(self, key: str, tries: int, work: Callable[[], Value]) -> Value | None:
         """Does the work, unless it has already killed `tries` processes."""
-        deaths = int(self._notes.get(key) or 0)
+        deaths = self._shared.get(key, 0)
         if deaths >= tries:
             return None
-        self._notes.put(key, str(deaths + 1))
+        self._shared.put(key, deaths + 1)
         try:
             value = work()
         except Exception:  # not `finally`: a worker that exits has died
-            self._notes.remove(key)
+            self._shared.remove(key)
             raise
-        self._notes.remove(key)
+        self._shared.remove(key)
         return value
 
     def _failed(self, row: Row, reason: str) -> list[Pair]:

@@ -1,17 +1,21 @@
 """A folder of discriminators: the label's at the top, and each attribute's under `attributes/`."""
 
-from dataclasses import replace
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from genes_core.errors import GenesError
 from genes_core.labels import Labels, label_key
 from genes_core.settings import Settings
-from pipelines import console
+from pipelines.cluster.runner import Progress, run_one
+from pipelines.cluster.shipping import SHARE_IT, ShippedModel, marker, ship_model
 from pipelines.ray_session import Session
 from pipelines.store.location import Location
 from pipelines.tables.survey import Survey
-from pipelines.training.fitting import fit_here, fit_on_cluster
-from pipelines.training.recipe import LABEL, Recipe, recipes
+from pipelines.training.specs import LABEL, ModelSpec, model_specs
 
 RECORD = "training.json"  # written last: a model that has one is whole
 
@@ -21,8 +25,8 @@ class Trainer:
 
     def __init__(self, survey: Survey, settings: Settings, out: Location) -> None:
         self._survey, self._settings, self._out = survey, settings, out
-        self.recipes = recipes(survey, settings)
-        classes = {recipe.name: recipe.classes(survey) for recipe in self.recipes}
+        self.specs = model_specs(survey, settings)
+        classes = {spec.name: spec.classes(survey) for spec in self.specs}
         self.classes = classes.get(LABEL, [])
         if self.classes and settings.to:
             Labels(self.classes, settings.to, settings.label_map)
@@ -35,7 +39,7 @@ class Trainer:
 
     @property
     def base_models(self) -> list[str]:
-        return [self._settings.models.base] if self.recipes else []
+        return [self._settings.models.base] if self.specs else []
 
     @property
     def trained_settings(self) -> Settings:
@@ -49,8 +53,8 @@ class Trainer:
 
     def check_unused(self) -> None:
         """Refuses a folder that holds anything but these very models."""
-        records = [(recipe, self._folder(recipe.name) / RECORD) for recipe in self.recipes]
-        same = [self._report(recipe) is not None for recipe, record in records if record.exists()]
+        records = [(spec, self._folder(spec.name) / RECORD) for spec in self.specs]
+        same = [self._report(spec) is not None for spec, record in records if record.exists()]
         has_files = any(
             entry.is_file and entry.base_name[0] != "." for entry in self._out.entries(recursive=True)
         )
@@ -59,29 +63,53 @@ class Trainer:
 
     def train(self, session: Session | None) -> dict[str, Any]:
         """Each model's report, by name. A model that is already there is not trained again."""
-        return {recipe.name: self._report(recipe) or self._train(recipe, session) for recipe in self.recipes}
+        return {spec.name: self._report(spec) or self._train(spec, session) for spec in self.specs}
 
     def _folder(self, name: str) -> Location:
         return self._out if name == LABEL else self._out / "attributes" / name
 
-    def _report(self, recipe: Recipe) -> dict[str, Any] | None:
-        file = self._folder(recipe.name) / RECORD
+    def _report(self, spec: ModelSpec) -> dict[str, Any] | None:
+        file = self._folder(spec.name) / RECORD
         record = file.read_json() if file.exists() else {}
-        return record["report"] if record.get("digest") == recipe.digest(self._survey) else None
+        return record["report"] if record.get("digest") == spec.digest(self._survey) else None
 
-    def _train(self, recipe: Recipe, session: Session | None) -> dict[str, Any]:
-        out, examples = self._folder(recipe.name), recipe.examples(self._survey)
+    def _train(self, spec: ModelSpec, session: Session | None) -> dict[str, Any]:
+        out, examples = self._folder(spec.name), pa.concat_tables(spec.examples(self._survey))
         (out / RECORD).remove()
-        with console.progress(f"Training {recipe.name}", None, unit="step") as bar:
-
-            def show(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
-
-            if session and not session.embedded:
-                report = fit_on_cluster(session, recipe, examples, out, show)
-            else:
-                report = fit_here(recipe, examples, out, show)
-        record = {"digest": recipe.digest(self._survey), "base": recipe.base, "report": report}
+        base = ship_model(session, spec.base)
+        with marker(out) as proof:
+            report = run_one(
+                session, spec.preset, f"Training {spec.name}", _fit, spec, base, examples, out, proof
+            )
+        record = {"digest": spec.digest(self._survey), "base": spec.base, "report": report}
         (out / RECORD).write_json(record)
         return report
+
+
+def _fit(
+    spec: ModelSpec,
+    base: ShippedModel,
+    examples: pa.Table,
+    out: Location,
+    proof: Location,
+    progress: Progress,
+) -> dict[str, Any]:
+    from genes_core.training import train_classifier
+
+    if not proof.exists():
+        raise GenesError(f"A worker cannot see {out}. {SHARE_IT}")
+    with tempfile.TemporaryDirectory() as folder:
+        report = train_classifier(
+            examples["text"].to_pylist(),
+            examples["label"].to_pylist(),
+            Path(folder),
+            base=base.unpack(),
+            training=spec.training,
+            preset=spec.preset,
+            seed=spec.seed,
+            level=spec.level,
+            progress=progress,
+        )
+        for file in Path(folder).iterdir():
+            Location.of(file).copy_to(out / file.name)
+    return asdict(report) | {"classes": list(report.classes)}

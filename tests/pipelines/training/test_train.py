@@ -13,7 +13,7 @@ from pipelines.job.setup import Job
 from pipelines.run.folder import RunFolder
 from pipelines.tables import Columns
 from pipelines.tables.survey import Survey
-from pipelines.training.recipe import recipes
+from pipelines.training.specs import model_specs
 from tests.support.stand_in import StandIn, stand_in_settings
 
 HIERARCHY = [
@@ -67,8 +67,8 @@ def test_a_hierarchy_is_trained_conditionally_and_named_in_a_config(reviews, con
 
 def test_an_attributes_level_is_its_depth(reviews):
     attributes = tuple(Attribute(**values | {"value": "1"}) for values in HIERARCHY)
-    found = recipes(Survey([str(reviews)], Columns()), Settings(to="bad", attributes=attributes))
-    assert [(recipe.name, recipe.level) for recipe in found] == [("label", 0), ("aimed", 1), ("subtle", 2)]
+    found = model_specs(Survey([str(reviews)], Columns()), Settings(to="bad", attributes=attributes))
+    assert [(spec.name, spec.level) for spec in found] == [("label", 0), ("aimed", 1), ("subtle", 2)]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ MOST_CLASSES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class ModelSpec:
     name: str
     column: str
     given: dict[str, str] = field(default_factory=dict)  # column -> the value that a row must have there
@@ -68,9 +68,9 @@ class Recipe:
         return sorted(counts)
 
 
-def recipes(survey: Survey, settings: Settings) -> list[Recipe]:
+def model_specs(survey: Survey, settings: Settings) -> list[ModelSpec]:
     """One for each discriminator that the settings do not name."""
-    label = Recipe(
+    label = ModelSpec(
         name=LABEL,
         column=survey.label,
         label_map=settings.label_map,
@@ -84,7 +84,7 @@ def recipes(survey: Survey, settings: Settings) -> list[Recipe]:
     for attribute in settings.attributes:
         if attribute.discriminator:
             continue
-        _check_name(attribute, [LABEL, *(recipe.name for recipe in found)])
+        _check_name(attribute, [LABEL, *(spec.name for spec in found)])
         names = survey.source.schema.names
         column = find_column(names, attribute.column or attribute.name)
         given = {find_column(names, name): value for name, value in attribute.given.items()}
