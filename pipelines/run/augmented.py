@@ -14,7 +14,8 @@ from pipelines.tables.parts import texts
 from pipelines.tables.survey import Survey
 from pipelines.tables.types import for_trainers, from_texts, label_type
 
-_MARKS = {"synthetic": pa.bool_(), "source_id": pa.string(), "kind": pa.string(), "p_verified": pa.float64()}
+_MARKS = {"synthetic": pa.bool_(), "source_id": pa.string(), "kind": pa.string(), "p_verified": pa.float64(), "corrected": pa.bool_()}
+_FLAGS = ["synthetic", "corrected"]
 
 
 class AugmentedSet:
@@ -27,7 +28,7 @@ class AugmentedSet:
         self._survey, self._run_id = survey, run_id
         source, stored = survey.source, survey.source.stored.typed_schema
         # An earlier augmented set keeps its marks. Anyone else's column of such a name steps aside.
-        marks = list(_MARKS)[: 4 if "p_verified" in stored.names else 2] if survey.has_marks else []
+        marks = list(_MARKS)[: None if "p_verified" in stored.names else 2] if survey.has_marks else []
         self._names = {
             name: f"input_{name}" if name in _MARKS and name not in marks else name for name in stored.names
         }
@@ -39,7 +40,7 @@ class AugmentedSet:
         types = {} if source.id else {self._id: pa.string()}
         types |= {self._names[field.name]: field.type for field in stored} | _MARKS
         types[self._label] = label_type(source)
-        filled = ["synthetic"] if source.label_reader.has_blanks else ["synthetic", self._label]
+        filled = _FLAGS if source.label_reader.has_blanks else [*_FLAGS, self._label]
         self.schema = for_trainers(pa.schema(types), filled, source.stored.metadata)
         self.synthetic_rows = 0
 
@@ -55,7 +56,7 @@ class AugmentedSet:
 
     def batches(self, rewrites: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """`rewrites` must be in the input's order: the two streams are merged as they pass."""
-        wanted = ("id", "variant", "text", "label", "kind", "p_verified")
+        wanted = ("id", "variant", "text", "label", "kind", "p_verified", "method")
         pending = (
             row
             for table in rewrites
@@ -87,8 +88,10 @@ class AugmentedSet:
                 column, type = batch[name], self.schema.field(ours).type
                 if ours == self._label and (column.type != type or self._survey.source.label_reader.respells):
                     column = self._labels(texts(column))
-                columns[ours] = column if column.type == type else from_texts(texts(column), type)
-            columns["synthetic"] = columns["synthetic"].fill_null(False)
+                columns[ours] = (
+                    column if column.type == type and ours not in _MARKS else from_texts(texts(column), type)
+                )
+            columns |= {flag: columns[flag].fill_null(False) for flag in _FLAGS}
             seen += len(batch)
             yield pa.table(columns, self.schema), self._survey.splits.of(batch)
 
@@ -110,6 +113,7 @@ class AugmentedSet:
             "source_id": sources[self._id],
             "kind": kinds,
             "p_verified": [row.get("p_verified") for row in rewrites],
+            "corrected": [row.get("method") == "person" for row in rewrites],
         }
         return pa.table(columns, self.schema)
 

@@ -1,9 +1,9 @@
 """From paths, folders and globs to files, and from their bytes to text."""
 
+import codecs
 import glob
 import gzip
 import io
-import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ from pyarrow import fs
 from genes_core.errors import GenesError
 from pipelines.store.location import Location
 from pipelines.tables.columns import TRAIN, usual_split
+from pipelines.tables.parts import MAX_CHARACTERS
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -35,10 +36,16 @@ UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".
 MANIFESTS = {"run.json", "tune.json", "audit.json", "harden.json", "probe.json"}
 MODEL_FILES = {"model.safetensors", "tokenizer_config.json"}
 
-# In order of preference. One-byte encodings cannot be told apart in mostly English text, so there is one.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-MOST_CHAOS = 0.7  # charset-normalizer's measure of how garbled a text looks
 CHUNK_BYTES = 1 << 20
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    if re.match(rb"[\xc0-\xff]{4}", error.object[error.start : error.start + 4]):
+        raise error  # four accented letters in a row are a word of another alphabet
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("windows", _as_windows_1252)
 
 
 @dataclass(frozen=True)
@@ -66,31 +73,20 @@ class File:
                 yield stream
 
     @contextmanager
-    def open_text(self, encoding: str) -> Iterator[IO[str]]:
+    def open_text(self, encoding: str | None) -> Iterator[IO[str]]:
+        """Unless an encoding is given, a byte that is not UTF-8 is Windows-1252, as Excel writes it."""
         with self.open() as stream:
             buffered = io.BufferedReader(stream, buffer_size=CHUNK_BYTES)  # each read of S3 is a request
-            yield io.TextIOWrapper(buffered, encoding=encoding, newline="")
+            usual = "utf-16" if buffered.peek(2)[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig"
+            codec = re.sub(r"(?i)^utf[-_]?8$", "utf-8-sig", encoding or usual)
+            yield io.TextIOWrapper(buffered, codec, "strict" if encoding else "windows", newline="")
 
-    def encoding(self, stated: str | None) -> str:
-        from charset_normalizer import from_bytes
-
-        if stated is None:
-            # Valid Unicode is right however odd its text looks. Almost any bytes are valid cp1252.
-            matches = from_bytes(self._telling_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
-            possible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < MOST_CHAOS]
-            if not possible:
-                raise UnicodeError
-            stated = min(possible, key=ENCODINGS.index)
-        return "utf-8-sig" if re.fullmatch(r"(?i)utf[-_]?8", stated) else stated
-
-    def _telling_bytes(self) -> bytes:
-        """The first chunk that is not plain ASCII, ending between two characters."""
-        with self.open() as stream:
-            while (chunk := stream.read(CHUNK_BYTES)) and chunk.isascii():
-                pass
-            while not chunk[-2:].isascii() and (more := stream.read(1024)):
-                chunk += more
-        return bytes(chunk)
+    def lines(self, encoding: str | None) -> Iterator[str]:
+        with self.open_text(encoding) as text:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_CHARACTERS + 1), ""), start=1):
+                if len(line) > MAX_CHARACTERS:
+                    raise GenesError(f"Line {number} is over the limit of {MAX_CHARACTERS:,} characters.")
+                yield line
 
 
 def find_files(paths: Sequence[str]) -> list[File]:

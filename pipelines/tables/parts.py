@@ -2,13 +2,19 @@
 
 import json
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from datetime import datetime
 
 import pyarrow as pa
 
+from genes_core.errors import GenesError
+
 BATCH_ROWS = 8192
+BATCH_BYTES = 1 << 26
+MAX_CHARACTERS = 10_000_000  # in a line, a cell or a JSON record
+MAX_COLUMNS = 16_384  # as in Excel
 HEAD_ROWS = 50  # the header is looked for in this many rows
 
 
@@ -25,9 +31,33 @@ def text_schema(names: Iterable[str]) -> pa.Schema:
 
 
 def to_batches(rows: Iterable[Sequence[object]], schema: pa.Schema) -> Iterator[pa.Table]:
-    rows = iter(rows)
-    while batch := list(islice(rows, BATCH_ROWS)):
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(map(sys.getsizeof, row))
+        if len(batch) == BATCH_ROWS or size > BATCH_BYTES:
+            yield pa.table(list(zip(*batch, strict=True)), schema=schema)
+            batch, size = [], 0
+    if batch:
         yield pa.table(list(zip(*batch, strict=True)), schema=schema)
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise GenesError(f"The table is over the limit of {MAX_COLUMNS:,} columns.")
+
+
+def kind_of(value: object) -> type:
+    """A large integer counts as text, since a float would round it."""
+    return str if isinstance(value, int) and abs(value) >= 2**53 else type(value)
+
+
+def arrow_type(kinds: set[type]) -> pa.DataType:
+    kinds = kinds - {type(None)}
+    types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), datetime: pa.timestamp("us")}
+    if kinds == {int, float}:
+        return pa.float64()
+    return types.get(kinds.pop(), pa.string()) if len(kinds) == 1 else pa.string()
 
 
 def texts(column: pa.ChunkedArray) -> list[str]:
@@ -43,7 +73,7 @@ def as_text(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool | list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = str(value)

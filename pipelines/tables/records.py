@@ -4,9 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from itertools import islice
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import Any
 
 import ijson
 import pyarrow as pa
@@ -14,26 +13,18 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from pipelines.tables.columns import Columns, match_column, name_key
 from pipelines.tables.files import File
-from pipelines.tables.parts import Part, as_text, to_batches
+from pipelines.tables.parts import MAX_CHARACTERS, Part, arrow_type, as_text, check_width, kind_of, to_batches
 
-Place = tuple[str | None, ...]  # the keys that lead to a value; None stands for an item of a list
+Place = tuple[str | int, ...]  # the keys and list positions that lead to a value
 EVENTS_INSPECTED = 20_000
+MAX_DEPTH = 100
+TOO_DEEP = f"The JSON is nested past the limit of {MAX_DEPTH} levels."
 
 
 def json_part(file: File, columns: Columns, format: str) -> Part:
-    encoding = file.encoding(columns.encoding)
-
-    def read(reader: Callable[[IO[str]], Iterator[Any]]) -> Iterator[Any]:
-        with file.open_text(encoding) as text:
-            try:
-                yield from reader(text)
-            except ijson.JSONError:  # its message quotes the file
-                raise GenesError(
-                    "This is not strict JSON. For JSON Lines, set columns.format to jsonl."
-                ) from None
-
-    reader = _json_lines if format == "jsonl" else _choose_reader(read(_keys), columns)
-    return _records_part(partial(read, reader), columns)
+    if format == "jsonl":
+        return _records_part(partial(_json_lines, file, columns), columns)
+    return _records_part(partial(_document_records, file, columns, *_find_text(file, columns)), columns)
 
 
 def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Part:
@@ -58,10 +49,11 @@ def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Par
     kinds: dict[str, set[type]] = defaultdict(set)
     for record in tidy():
         for key, value in record.items():
-            kinds[key].add(str if isinstance(value, int) and abs(value) >= 2**53 else type(value))
+            kinds[key].add(kind_of(value))
+        check_width(len(kinds))
     if not kinds:
         raise GenesError("The file holds no records.")
-    schema = pa.schema([(key, _arrow_type(found - {type(None)})) for key, found in kinds.items()])
+    schema = pa.schema([(key, arrow_type(found)) for key, found in kinds.items()])
     is_text = {field.name: field.type == pa.string() for field in schema}
 
     def rows() -> Iterator[list[Any]]:
@@ -71,111 +63,101 @@ def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Par
     return Part(schema, lambda: to_batches(rows(), schema), has_types=True)
 
 
-def _arrow_type(kinds: set[type]) -> pa.DataType:
-    if kinds == {bool}:
-        return pa.bool_()
-    if kinds == {int}:
-        return pa.int64()
-    return pa.float64() if kinds in ({float}, {int, float}) else pa.string()
-
-
-def _json_lines(text: IO[str]) -> Iterator[Any]:
-    for number, line in enumerate(text, start=1):
-        if line.strip():
-            try:
+def _json_lines(file: File, columns: Columns) -> Iterator[Any]:
+    for number, line in enumerate(file.lines(columns.encoding), start=1):
+        try:
+            if line.strip():
                 yield json.loads(line)
-            except json.JSONDecodeError as error:
-                raise GenesError(
-                    f"Line {number} is not valid JSON: {error.msg} at character {error.colno}. "
-                    "If the file is one JSON document, set columns.format to json."
-                ) from None
+        except ValueError:
+            raise GenesError(
+                f"Line {number} is not valid JSON. For one JSON document, set columns.format to json."
+            ) from None
 
 
-def _events(text: IO[str]) -> Iterator[tuple[str, str, Any]]:
-    as_utf8 = SimpleNamespace(read=lambda size: text.read(size).encode())
-    yield from ijson.parse(as_utf8, use_float=True, multiple_values=True)
+def _events(file: File, columns: Columns, level: int) -> Iterator[tuple[list[Any], str, Any]]:
+    """Each event of the parser, with its place. A value at `level` may not be over the limit in size."""
+    place: list[Any] = []
+    size = 0
 
+    def read(count: int) -> bytes:
+        nonlocal size
+        if size > MAX_CHARACTERS:
+            raise GenesError(f"A JSON record is over the limit of {MAX_CHARACTERS:,} characters.")
+        size += len(chunk := text.read(count))
+        return chunk.encode()
 
-def _keys(text: IO[str]) -> Iterator[tuple[Place, bool]]:
-    """The place of each value that has a key, and whether it is a scalar."""
-    place: list[str | None] = []
-    for _, event, value in islice(_events(text), EVENTS_INSPECTED):
-        if event == "map_key":
-            place[-1] = value
-        elif event.startswith("end"):
-            place.pop()
-        else:
-            if place and place[-1] is not None:
-                yield tuple(place), not event.startswith("start")
-            if event.startswith("start"):
-                place.append(None)
-
-
-def _choose_reader(
-    keys: Iterator[tuple[Place, bool]], columns: Columns
-) -> Callable[[IO[str]], Iterator[Any]]:
-    """The shape of a document shows in where its text column lies."""
-    places = list(keys)
-    found = [
-        (place, scalar) for place, scalar in places if name_key(place[-1] or "") == name_key(columns.text)
-    ]
-    place, scalar = min(
-        found or [key for key in places if key[1]] or [((None, ""), True)], key=lambda key: len(key[0])
-    )
-    match place:
-        case (_,):
-            return partial(_items, prefix="") if scalar else _columns
-        case (None, *_):
-            return partial(_items, prefix="item")
-        case (str(wrapper), None, str(name)):
-            return partial(_wrapped, wrapper=wrapper, name=name)
-    return _keyed
-
-
-def _items(text: IO[str], prefix: str) -> Iterator[Any]:
-    """`[{"text": ...}, ...]`, or such objects one after another."""
-    return ijson.items(_events(text), prefix)
-
-
-def _wrapped(text: IO[str], wrapper: str, name: str) -> Iterator[Any]:
-    """`{"data": [{"text": ...}, ...]}`"""
-
-    def events() -> Iterator[tuple[str, str, Any]]:
-        for prefix, event, value in _events(text):
-            if (
-                event == "map_key"
-                and value == name
-                and prefix.partition(".")[2] == "item"
-                and prefix != records
+    with file.open_text(columns.encoding) as text:
+        try:
+            for event, value in ijson.basic_parse(
+                SimpleNamespace(read=read), use_float=True, multiple_values=True
             ):
-                raise GenesError("The file holds several lists of records. Save each as a file of its own.")
-            yield prefix, event, value
+                if event == "map_key":
+                    place[-1] = value
+                elif event.startswith("end"):
+                    place.pop()
+                elif place and isinstance(place[-1], int):
+                    place[-1] += 1
+                if len(place) <= level:
+                    size = 0
+                yield place, event, value
+                if event.startswith("start"):
+                    place.append(-1 if event == "start_array" else "")
+                    if len(place) > MAX_DEPTH:
+                        raise GenesError(TOO_DEEP)
+        except ijson.JSONError:  # its message quotes the file
+            raise GenesError(
+                "This is not strict JSON. For JSON Lines, set columns.format to jsonl."
+            ) from None
 
-    records = f"{wrapper}.item"
-    return ijson.items(events(), records)
+
+def _find_text(file: File, columns: Columns) -> tuple[Place, bool]:
+    """The shape of a document shows in where its first text lies, and in whether that is a scalar."""
+    found: dict[Place, bool] = {}
+    other: Place = ()  # without a text, any cell serves to list the columns
+    for count, (place, event, _) in enumerate(_events(file, columns, level=2)):
+        if found and count > EVENTS_INSPECTED:
+            break
+        if place and isinstance(place[-1], str) and not event.startswith(("end", "map_key")):
+            if name_key(place[-1]) == name_key(columns.text):
+                found[tuple(place)] = not event.startswith("start")
+            elif not other and not event.startswith("start"):
+                other = tuple(place)
+    return min(found.items(), key=lambda item: len(item[0]), default=(other or (0,), True))
 
 
-def _keyed(text: IO[str]) -> Iterator[Any]:
-    """`{"a1": {"text": ...}, ...}`: the keys are the ids."""
-    for key, record in ijson.kvitems(_events(text), ""):
-        if isinstance(record, dict):
-            record = {"key" if match_column(list(record), "id") else "id": key} | record
-        yield record
+def _values(file: File, columns: Columns, level: int) -> Iterator[tuple[Place, Any]]:
+    """The values that lie `level` deep, one at a time."""
+    builder = ijson.ObjectBuilder()
+    for place, event, value in _events(file, columns, level):
+        if len(place) > level or (len(place) == level and event != "map_key"):
+            builder.event(event, value)
+            if len(place) == level and not event.startswith("start"):
+                yield tuple(place), builder.value
 
 
-def _columns(text: IO[str]) -> Iterator[Any]:
-    """`{"text": [...]}`, or pandas' `{"text": {"0": ...}}`. This shape cannot be streamed."""
-    records: dict[str, dict[str, Any]] = defaultdict(dict)
-    lengths = set()
-    for name, column in ijson.kvitems(_events(text), ""):
-        cells = (
-            column
-            if isinstance(column, dict)
-            else dict(enumerate(column if isinstance(column, list) else []))
-        )
-        lengths.add(len(cells))
-        for index, value in cells.items():
-            records[str(index)][name] = value
-    if len(lengths) > 1:
-        raise GenesError("The columns have different lengths.")
-    yield from records.values()
+def _document_records(file: File, columns: Columns, text: Place, is_scalar: bool) -> Iterator[Any]:
+    match text:
+        case (int(), *_):  # [{"text": ...}, ...]
+            yield from (record for _, record in _values(file, columns, 1))
+        case (_,) if is_scalar:  # {"text": ...} {"text": ...}
+            yield from (record for _, record in _values(file, columns, 0))
+        case (_,):  # {"text": [...]}, or pandas' {"text": {"0": ...}}. This shape cannot be streamed.
+            records: dict[str, dict[Any, Any]] = defaultdict(dict)
+            for (name, index), cell in _values(file, columns, 2):
+                records[str(index)][name] = cell
+            if len(set(map(len, records.values()))) > 1:
+                raise GenesError("The columns have different lengths.")
+            yield from records.values()
+        case (wrapper, int(), name):  # {"data": [{"text": ...}, ...]}
+            for (key, index), record in _values(file, columns, 2):
+                if key == wrapper:
+                    yield record
+                elif isinstance(index, int) and isinstance(record, dict) and name in record:
+                    raise GenesError(
+                        "The file holds several lists of records. Save each as a file of its own."
+                    )
+        case _:  # {"a1": {"text": ...}, ...}: the keys are the ids
+            for (key,), record in _values(file, columns, 1):
+                if isinstance(record, dict):
+                    record = {"key" if match_column(list(record), "id") else "id": key} | record
+                yield record

@@ -1,22 +1,20 @@
 """Text files: cells between separators, or one text a line."""
 
 import csv
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import pyarrow as pa
 
 from genes_core.errors import GenesError
-from pipelines.tables.columns import Columns, name_key, no_column, position_name
+from pipelines.tables.columns import Columns, name_key, position_name
 from pipelines.tables.files import File
-from pipelines.tables.grid import Line, find_header, grid_part, header_score, is_blank
-from pipelines.tables.parts import HEAD_ROWS, Part, text_schema, to_batches
+from pipelines.tables.grid import Line, find_header, grid_part, header_score, is_blank, no_header
+from pipelines.tables.parts import HEAD_ROWS, MAX_CHARACTERS, Part, text_schema, to_batches
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # for a file of one column, whose commas are text
-MAX_CELL_CHARACTERS = 10_000_000  # keeps an unclosed quote from swallowing the memory
 SNIFFED_CHARACTERS = 4000
 TITLE_LINES = 5  # a header that has no wanted name is looked for in these, to list its names
 FILE_COLUMN = "file"
@@ -26,42 +24,40 @@ ADVICE = " Quote any text that holds the separator, or set columns.separator."
 @dataclass(frozen=True)
 class Layout:
     file: File
-    encoding: str
+    encoding: str | None
     separator: str
     skip: int = 0  # lines above the first row
     quoted: bool = True
     padded: bool = False  # a space follows each separator
 
     def lines(self) -> Iterator[Line]:
-        csv.field_size_limit(MAX_CELL_CHARACTERS)
-        with self.file.open_text(self.encoding) as text:
-            reader = csv.reader(
-                islice(text, self.skip, None),
-                delimiter=self.separator,
-                quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-                skipinitialspace=self.padded,
-                strict=True,
-            )
-            number = self.skip + 1
-            try:
-                for cells in reader:
-                    yield number, cells
-                    number = self.skip + reader.line_num + 1
-            except csv.Error:
-                raise GenesError(
-                    f"Line {number} has a quotation mark that is not closed or not doubled, or a cell of "
-                    f"over {MAX_CELL_CHARACTERS:,} characters. If the file does not quote its cells, "
-                    "set columns.quoted to false."
-                ) from None
+        csv.field_size_limit(MAX_CHARACTERS)
+        reader = csv.reader(
+            islice(self.file.lines(self.encoding), self.skip, None),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.padded,
+            strict=True,
+        )
+        number = self.skip + 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = self.skip + reader.line_num + 1
+        except csv.Error:
+            raise GenesError(
+                f"Line {number} has a quotation mark that is not closed or not doubled, or a cell of "
+                f"over {MAX_CHARACTERS:,} characters. If the file does not quote its cells, "
+                "set columns.quoted to false."
+            ) from None
 
 
 def text_part(file: File, columns: Columns, format: str) -> Part:
-    encoding = file.encoding(columns.encoding)
+    encoding = columns.encoding
     if format == "lines":
         return _lines_part(file, encoding, columns)
-    with file.open_text(encoding) as text:
-        filled = ((index, line.rstrip("\r\n")) for index, line in enumerate(text) if line.strip())
-        head = [(index, line[:SNIFFED_CHARACTERS]) for index, line in islice(filled, HEAD_ROWS)]
+    filled = ((index, line.rstrip("\r\n")) for index, line in enumerate(file.lines(encoding)) if line.strip())
+    head = [(index, line[:SNIFFED_CHARACTERS]) for index, line in islice(filled, HEAD_ROWS)]
     if not head:
         raise GenesError("The file is empty.")
     if "\0" in head[0][1]:
@@ -75,21 +71,20 @@ def text_part(file: File, columns: Columns, format: str) -> Part:
     rows = [_split(line, separator) for (_, line), separator in zip(likely, separators, strict=True)]
     at = find_header(rows, columns)
     wanted, width = header_score(rows[at], columns)
-    if wanted and (format == "csv" or width > 1 or at == 0):
+    tabbed = all("\t" in line for _, line in head)
+    # Among plain lines, a sentence may hold the word "text" between commas.
+    is_table = format == "csv" or wanted > 1 or (width > 1 and separators[at] == "\t")
+    if wanted and (is_table or (at == 0 and (width == 1 or columns.label != FILE_COLUMN))):
         padded = all(cell.startswith(" ") for cell in likely[at][1].split(separators[at])[1:]) and width > 1
         return _headed_part(Layout(file, encoding, separators[at], likely[at][0], padded=padded), columns)
 
-    tabbed = all("\t" in line for _, line in head)
     if columns.by_position:
         sample = "\n".join(line for _, line in head)
         separator = columns.separator or ("\t" if tabbed else _sniff(sample))
         return _headless_part(Layout(file, encoding, separator), columns)
     if format == "auto" and not tabbed:
         return _lines_part(file, encoding, columns)
-    first = next((row for row in rows if len(row) > 1), rows[0])
-    raise GenesError(
-        f"{no_column(first, columns.text)} If there is no header, they are called column1, column2 and so on."
-    )
+    raise no_header(rows, columns)
 
 
 def _sniff(sample: str) -> str:
@@ -109,13 +104,23 @@ def _split(line: str, separator: str) -> list[str]:
 def _with_quoting(layout: Layout, columns: Columns) -> Layout:
     if columns.quoted is not None:
         return replace(layout, quoted=columns.quoted)
-    if layout.separator == "\t":
-        # Many TSV files quote nothing, and then a text may well begin with a quotation mark.
-        try:
-            deque(layout.lines(), maxlen=0)
-        except GenesError:
-            return replace(layout, quoted=False)
-    return layout
+    return replace(layout, quoted=layout.separator != "\t" or _quotes_cells(layout))
+
+
+def _quotes_cells(layout: Layout) -> bool:
+    """Many TSV files quote nothing, and then a text may well begin or end with a quotation mark."""
+    lines = (cells for _, cells in replace(layout, quoted=False).lines() if not is_blank(cells))
+    first = next(lines)
+    is_quoted = all(cell.startswith('"') for cell in first)
+    is_needless = is_unpaired = False
+    for cells in chain([first], lines):
+        if len(cells) < len(first) or not is_blank(cells[len(first) :]):
+            return True  # a cell holds a tab or a line break
+        for cell in (cell for cell in cells if cell.startswith('"')):
+            is_unpaired |= len(cell) < 2 or not cell.endswith('"') or '"' in cell[1:-1].replace('""', "")
+            is_quoted |= '""' in cell[1:-1]
+            is_needless |= not any(mark in cell for mark in ",;")  # Excel quotes these in a TSV too
+    return not is_unpaired and (is_quoted or not is_needless)
 
 
 def _headed_part(layout: Layout, columns: Columns) -> Part:
@@ -131,10 +136,9 @@ def _headless_part(layout: Layout, columns: Columns) -> Part:
     return _with_file_name(part, layout.file)
 
 
-def _lines_part(file: File, encoding: str, columns: Columns) -> Part:
+def _lines_part(file: File, encoding: str | None, columns: Columns) -> Part:
     def rows() -> Iterator[list[str]]:
-        with file.open_text(encoding) as text:
-            yield from ([line.rstrip("\r\n")] for line in text if line.strip())
+        return ([line.rstrip("\r\n")] for line in file.lines(encoding) if line.strip())
 
     schema = text_schema([columns.text])
     return _with_file_name(Part(schema, lambda: to_batches(rows(), schema)), file)

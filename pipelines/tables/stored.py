@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from genes_core.errors import GenesError
 from pipelines.tables.columns import Columns, find_column, match_column
 from pipelines.tables.files import FORMAT_OF_SUFFIX, UNREAD_SUFFIXES, File
-from pipelines.tables.parts import BATCH_ROWS, Part, as_text
-from pipelines.tables.records import json_part
+from pipelines.tables.parts import BATCH_BYTES, BATCH_ROWS, MAX_CHARACTERS, Part, as_text
+from pipelines.tables.records import TOO_DEEP, json_part
 from pipelines.tables.separated import text_part
 from pipelines.tables.workbook import workbook_part
 
@@ -83,7 +83,12 @@ def _parquet_part(file: File) -> Part:
     def batches() -> Iterator[pa.Table]:
         with file.open() as stream:
             reader = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            yield from map(pa.table, reader.iter_batches(BATCH_ROWS, use_threads=False))
+            groups = map(reader.metadata.row_group, range(reader.num_row_groups))
+            row_bytes = max((group.total_byte_size // (group.num_rows or 1) for group in groups), default=0)
+            if row_bytes > MAX_CHARACTERS:
+                raise GenesError(f"Its rows are over the limit of {MAX_CHARACTERS:,} bytes each.")
+            rows = min(BATCH_ROWS, BATCH_BYTES // (row_bytes + 1))
+            yield from map(pa.table, reader.iter_batches(rows, use_threads=False))
 
     with file.open() as stream:
         return Part(pq.read_schema(stream), batches, has_types=True)
@@ -96,10 +101,11 @@ def _reading(file: File) -> Iterator[None]:
         yield
     except GenesError as error:
         raise GenesError(f"{file.shown}: {error}") from None
+    except RecursionError:
+        raise GenesError(f"{file.shown}: {TOO_DEEP}") from None
     except UnicodeError:
         raise GenesError(
-            f"{file.shown}: The text is in an unknown encoding, or in several. "
-            "Save it as UTF-8, or set columns.encoding."
+            f"{file.shown}: The text is in an unknown encoding. Save it as UTF-8, or set columns.encoding."
         ) from None
     except (OSError, EOFError, zlib.error, BadZipFile, ParseError, pa.ArrowInvalid) as error:
         raise GenesError(f"Cannot read {file.shown}: {' '.join(str(error).split())}") from error

@@ -4,8 +4,11 @@ import hashlib
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -58,6 +61,22 @@ class Survey:
             )
         if not self.labels:
             raise GenesError(f"The column {self.label!r} is empty. Check --label-column.")
+
+    @classmethod
+    def again(cls, paths: Sequence[str], columns: Columns, fingerprint: str) -> "Survey":
+        """A run's input, read as it was then if that can be done. Runs of format 1 guessed more freely."""
+        guesses: list[dict[str, Any]] = [
+            {},
+            {"quoted": True},
+            {"encoding": "cp1252"},
+            {"id": "id"},
+            {"split": ""},
+        ]
+        for guess in guesses:
+            with suppress(GenesError):
+                if (survey := cls(paths, replace(columns, **guess))).fingerprint == fingerprint:
+                    return survey
+        return cls(paths, columns)
 
     @property
     def size(self) -> int:

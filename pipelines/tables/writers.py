@@ -1,15 +1,20 @@
 """Streaming writers."""
 
+import io
 import json
 import math
 import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from pathlib import Path
 from typing import IO, Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
+from pipelines.store.location import PARTIAL_SUFFIX
 from pipelines.tables.parts import as_text
 
 OutputFormat = Literal["parquet", "jsonl", "xlsx"]
@@ -74,8 +79,12 @@ def write_xlsx(
     """Text stays text: never a formula, a link or a number. Columns in `choices` get a drop-down list."""
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory() as scratch:
-        book = xlsxwriter.Workbook(sink, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+    # Beside the file, where a run clears away what a killed writer left.
+    beside = Path(sink.name).parent if isinstance(getattr(sink, "name", None), str) else None
+    with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", beside) as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        packed = io.BytesIO()  # a ZipFile that fails to write prints a traceback when it is dropped
+        book = xlsxwriter.Workbook(packed, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})
         sheet = book.add_worksheet("data")
         bold = book.add_format({"bold": True})
         # The text format keeps "=1+1" from becoming a formula when someone edits its cell.
@@ -87,15 +96,20 @@ def write_xlsx(
             sheet.set_column(column, column, 60 if name in wide else 16)
             _write_text(sheet, 0, column, name, bold)
             if choices and name in choices:
-                options = {"validate": "list", "source": list(choices[name])}
-                sheet.data_validation(1, column, XLSX_MAX_ROWS, column, options)
+                rule = {"validate": "list", "source": list(choices[name])}
+                sheet.data_validation(1, column, XLSX_MAX_ROWS, column, rule)
         rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
         for number, row in enumerate(rows, start=1):
             if number > XLSX_MAX_ROWS:
                 raise GenesError(f"An xlsx sheet holds {XLSX_MAX_ROWS:,} rows. Use parquet or jsonl.")
             for column, value in enumerate(row):
                 _write_cell(sheet, number, column, value, styles[column])
-        book.close()
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # drops that ZipFile while it can close
+            raise error.args[0] from None  # the OSError, such as a full disk
+    sink.write(packed.getbuffer())
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: object, style: Any) -> None:
@@ -103,6 +117,8 @@ def _write_cell(sheet: Any, row: int, column: int, value: object, style: Any) ->
         sheet.write_boolean(row, column, value)
     elif isinstance(value, int | float) and abs(value) < XLSX_EXACT_INTEGERS:
         sheet.write_number(row, column, value)
+    elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
+        sheet.write_datetime(row, column, value)
     elif text := as_text(value):
         _write_text(sheet, row, column, text, style)
 

@@ -40,6 +40,7 @@ def test_rewrites_follow_their_source_and_inherit_only_what_is_asked(augment):
         "source_id": [None, "1", "1", None, "2"],
         "kind": [None, "flip", "flip", None, "flip"],
         "p_verified": [None] * 5,
+        "corrected": [False] * 5,
     }
 
 

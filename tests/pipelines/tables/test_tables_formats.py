@@ -1,9 +1,11 @@
 """Every way of saving one table gives the same rows."""
 
 import csv
+import errno
 import gzip
 import io
 import json
+from datetime import datetime
 
 import openpyxl
 import pandas as pd
@@ -118,10 +120,31 @@ def test_large_file_with_line_breaks_and_a_late_accent(tmp_path, encoding):
     assert rows[-1].id == "22001"
 
 
-@pytest.mark.parametrize("shift", range(2))
-def test_the_encoding_sample_may_end_inside_a_character(tmp_path, shift):
-    text = "x" * shift + "y" * (2**20 - 1000) + "汉" * 2000
-    assert rows_of(save(tmp_path, "a.csv", f"text,label\n{text},a\n"))[0].text == text
+def test_a_windows_row_in_a_utf8_file_garbles_neither(tmp_path):
+    content = "text,label\nA “naïve” café,a\n".encode() + "thé “soup”,b\n".encode("cp1252")
+    assert [row.text for row in rows_of(save(tmp_path, "a.csv", content))] == ["A “naïve” café", "thé “soup”"]
+
+
+def test_pandas_json_with_its_texts_far_down(tmp_path):
+    frame = pd.DataFrame({"id": range(11_000), "label": 1, "text": "hi"})
+    assert rows_of(save(tmp_path, "a.json", frame.to_json()))[-1] == Row("10999", "hi", "1")
+
+
+@pytest.mark.parametrize(
+    ("labels", "read"),
+    [
+        (["0", "1", "-1"], ["0", "1", ""]),
+        (["good", "bad", "-1.0"], ["good", "bad", ""]),
+        (["-1", "1"], ["-1", "1"]),
+        (["-2", "-1", "0", "1"], ["-2", "-1", "0", "1"]),
+        ([["good"], ["Good"], ["good"], []], ["good", "good", "good", ""]),
+    ],
+)
+def test_minus_one_and_lists_of_one(tmp_path, labels, read):
+    frame = pd.DataFrame({"text": "hi", "label": labels})
+    forms = {"csv": frame.to_csv(index=False), "json": frame.to_json(), "parquet": frame.to_parquet()}
+    for suffix, content in forms.items():
+        assert [row.label for row in rows_of(save(tmp_path, f"a.{suffix}", content))] == read
 
 
 @pytest.mark.parametrize(
@@ -155,9 +178,29 @@ def test_json_keeps_types_and_late_keys(tmp_path):
     }
 
 
-def test_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
-    rows = rows_of(save(tmp_path, "a.tsv", 'text\tlabel\n"Great" film\ta\n"Never closed\tb\n'))
-    assert [row.text for row in rows] == ['"Great" film', '"Never closed']
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Great" film', '"Never closed'],
+        ['"Opens here', "plain", 'closes here"'],
+        ['"Best film ever"', "plain"],
+    ],
+)
+def test_unquoted_tsv_keeps_its_quotation_marks(tmp_path, texts):
+    rows = rows_of(save(tmp_path, "a.tsv", "text\tlabel\n" + "".join(f"{text}\ta\n" for text in texts)))
+    assert [row.text for row in rows] == texts
+
+
+@pytest.mark.parametrize(
+    "content", ['"text"\t"label"\n"yes, no"\t"a"\n"b"\t"a"', 'text\tlabel\n"yes, no"\ta\nb\ta']
+)
+def test_tsv_quoted_by_r_or_excel(tmp_path, content):
+    assert [row.text for row in rows_of(save(tmp_path, "a.tsv", content))] == ["yes, no", "b"]
+
+
+@pytest.mark.parametrize("lines", [["soup", "call, text, or email me"], ["call, text, or email me", "soup"]])
+def test_a_sentence_is_no_header(tmp_path, lines):
+    assert [row.text for row in rows_of(save(tmp_path, "a.txt", "\n".join(lines)), label="file")] == lines
 
 
 def test_spaces_after_separators(tmp_path):
@@ -201,11 +244,22 @@ def test_options_settle_what_cannot_be_guessed(tmp_path):
 
 
 SECRET = "a private comment that no message may quote"
+HUGE = b"a" * 10_200_000
 REFUSALS = {
     "no-label.csv": ("id,text,kind\n1,a,b\n", "no column 'label'. The columns are: id, text, kind."),
     "no-text.csv": ("Title\nbody;kind\na;b\n", "The columns are: body, kind."),
     "no-text.json": ('[{"body": "a", "label": 1}]', "The columns are: body, label."),
     "no-header.tsv": (f"{SECRET}\ta\n", "column1, column2"),
+    "no-header.csv": ("so private,pos\nbad soup,neg\n", "column1, column2"),
+    "no-header.xlsx": (workbook(a=[["private", "pos"], ["fine", "pos"]]), "column1, column2"),
+    "sheet-without-id.xlsx": (workbook(a=[HEADER, *CELLS], b=[HEADER[1:], ["x", "y"]]), "columns.sheet"),
+    "deep.json": ("[" * 50_000 + "]" * 50_000, "100 levels"),
+    "deep.jsonl": ("[" * 50_000 + "]" * 50_000, "100 levels"),
+    "long.csv.gz": (gzip.compress(b"text,label\n" + HUGE, 1), "Line 2 is over the limit"),
+    "long.jsonl.gz": (gzip.compress(HUGE, 1), "Line 1 is over the limit"),
+    "long.json.gz": (gzip.compress(b'[{"text": "' + HUGE, 1), "over the limit"),
+    "long.parquet": (parquet(pa.table({"text": [HUGE.decode()], "label": [1]})), "over the limit"),
+    "wide.csv": ("text,label" + "," * 20_000 + "\na,b\n", "16,384 columns"),
     "long-row.csv": (f'text,label\n"a\nb",c\n{SECRET}, more,d\n', "Line 4 has 3 cells"),
     "short-row.csv": (f"id,text,label\n1,a,b\n{SECRET},c\n", "Line 3 has 2 cells"),
     "open-quote.csv": (f'text,label\na,b\n"{SECRET},c\nd,e\n', "Line 3 has a quotation mark"),
@@ -274,6 +328,23 @@ def test_xlsx_refuses_what_it_would_cut(monkeypatch):
     monkeypatch.setattr(writers, "XLSX_MAX_ROWS", 2)
     with pytest.raises(GenesError, match="holds 2 rows"):
         written(pa.table({"text": list("abc")}), "xlsx")
+
+
+def test_xlsx_takes_bytes_and_dates():
+    table = pa.table({"image": [b"\xff\x00"], "day": [datetime(2024, 3, 1, 12)]})
+    cells = openpyxl.load_workbook(io.BytesIO(written(table, "xlsx"))).active[2]
+    assert cells[0].value.startswith("\\xff")
+    assert cells[1].value == datetime(2024, 3, 1, 12)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_full_disk_is_a_plain_error_in_xlsx(monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("xlsxwriter.packager.Packager._create_package", full)
+    with pytest.raises(OSError, match="No space"):
+        written(pa.table({"text": ["a"]}), "xlsx")
 
 
 def test_jsonl_has_no_nan():

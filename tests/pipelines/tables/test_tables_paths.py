@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from genes_core import GenesError
@@ -73,3 +74,26 @@ def test_the_example_is_balanced_and_has_no_repeats():
     rows = list(open_table([str(ROOT / "examples/comments.csv")], Columns()).rows())
     assert Counter(row.label for row in rows) == {"normal": 200, "rude": 200}
     assert len({row.text for row in rows}) == 400
+
+
+def test_outputs_inside_the_input_folder_are_not_input(tmp_path):
+    files = {
+        "a.csv": "text,label\none,a\n",
+        "2024/run.json": '[{"text": "two", "label": "a"}]',
+        "out/run.json": '{"format_version": 1}',
+        "out/augmented.csv": "text,label\ntwin,a\n",
+        "sweep/tune.json": '{"format_version": 1}',
+        "killed/discriminator/config.json": "{}",
+        "killed/discriminator/model.safetensors": "weights",
+    }
+    for name, content in files.items():
+        (Location.of(tmp_path) / name).write_text(content)
+    assert texts(str(tmp_path)) == ["two", "one"]
+    assert texts(f"{tmp_path}/**/*.csv") == ["one"]
+    assert texts(f"{tmp_path}/*/augmented.csv") == ["twin"]
+
+
+def test_partition_folders_are_columns(tmp_path):
+    frame = pd.DataFrame({"text": ["x", "y"], "label": ["not ok", "ok"], "lang": ["en", "de"]})
+    frame.to_parquet(tmp_path, partition_cols=["label", "lang"])
+    assert open_table([str(tmp_path)], Columns()).read().to_pydict() == frame.to_dict("list")
