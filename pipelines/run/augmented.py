@@ -14,7 +14,13 @@ from pipelines.tables.parts import texts
 from pipelines.tables.survey import Survey
 from pipelines.tables.types import for_trainers, from_texts, label_type
 
-_MARKS = {"synthetic": pa.bool_(), "source_id": pa.string(), "kind": pa.string(), "p_verified": pa.float64(), "corrected": pa.bool_()}
+_MARKS = {
+    "synthetic": pa.bool_(),
+    "source_id": pa.string(),
+    "kind": pa.string(),
+    "p_verified": pa.float64(),
+    "corrected": pa.bool_(),
+}
 _FLAGS = ["synthetic", "corrected"]
 
 

@@ -7,14 +7,12 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from pathlib import Path
 from typing import IO, Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
-from pipelines.store.location import PARTIAL_SUFFIX
 from pipelines.tables.parts import as_text
 
 OutputFormat = Literal["parquet", "jsonl", "xlsx"]
@@ -79,9 +77,7 @@ def write_xlsx(
     """Text stays text: never a formula, a link or a number. Columns in `choices` get a drop-down list."""
     import xlsxwriter
 
-    # Beside the file, where a run clears away what a killed writer left.
-    beside = Path(sink.name).parent if isinstance(getattr(sink, "name", None), str) else None
-    with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", beside) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         packed = io.BytesIO()  # a ZipFile that fails to write prints a traceback when it is dropped
         book = xlsxwriter.Workbook(packed, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})
