@@ -26,7 +26,8 @@ def train(
 ) -> None:
     """Train discriminators from a labelled table.
 
-    One learns the label, and one more each attribute in the config.
+    One learns the label, and one more each attribute in the config. The synthetic rows of an augmented set
+    keep their soft labels, and stay on their source's side of the split.
     """
     chosen = options.configure(
         config,
@@ -61,7 +62,7 @@ def train(
         if session:
             check_shared(session, folder)
         reports = trainer.train(session)
-        lines, using = [*training_lines(reports), f"Saved in {out}."], ["--discriminator", out]
+        lines, using = [*survey.notes, *training_lines(reports), f"Saved in {out}."], ["--discriminator", out]
         if chosen.settings.attributes:
             trained = trainer.trained_settings
             settings = replace(

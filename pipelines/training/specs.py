@@ -15,6 +15,7 @@ from genes_core.settings import Attribute, Preset, Settings, Training
 from pipelines.tables import find_column
 from pipelines.tables.parts import as_text
 from pipelines.tables.survey import Survey
+from pipelines.training.pairs import marks
 
 LABEL = "label"
 MOST_CLASSES = 100
@@ -34,13 +35,15 @@ class ModelSpec:
 
     def digest(self, survey: Survey) -> str:
         """Equal digests give the same model."""
-        everything = json.dumps([survey.fingerprint, survey.source.text, asdict(self)], sort_keys=True)
-        return hashlib.sha256(everything.encode()).hexdigest()[:32]
+        # The three usual keys are left out, so that models of the first release are still recognised.
+        unusual = [survey.reading] if len(survey.reading) > 3 else []
+        everything = [survey.fingerprint, survey.source.text, asdict(self), *unusual]
+        return hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:32]
 
     def examples(self, survey: Survey) -> Iterator[pa.Table]:
-        """Texts and their classes. Rows with no text or no value are left out."""
+        """Texts and their classes, and an augmented set's marks. Rows with no text or value are left out."""
         classes = {label_key(ours): theirs for ours, theirs in self.label_map.items()}
-        for batch in survey.source.batches():
+        for batch in survey.batches():
             keep = [bool(text.strip()) for text in batch[survey.source.text].to_pylist()]
             for column, wanted in self.given.items():
                 matches = (label_key(value) == label_key(wanted) for value in _cells(batch, column))
@@ -49,8 +52,10 @@ class ModelSpec:
             values = [
                 value and classes.setdefault(label_key(value), value) for value in _cells(batch, self.column)
             ]
-            table = pa.table({"text": batch[survey.source.text], "label": pa.array(values, pa.string())})
-            yield table.filter(pa.array(map(bool, values), pa.bool_()))
+            columns = {"text": batch[survey.source.text], "label": pa.array(values, pa.string())}
+            if survey.has_marks:
+                columns |= marks(batch, survey.source.id, soft=self.name == LABEL)
+            yield pa.table(columns).filter(pa.array(map(bool, values), pa.bool_()))
 
     def classes(self, survey: Survey) -> list[str]:
         """Checks that there is something to learn."""

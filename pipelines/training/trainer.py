@@ -15,6 +15,7 @@ from pipelines.cluster.shipping import SHARE_IT, ShippedModel, marker, ship_mode
 from pipelines.ray_session import Session
 from pipelines.store.location import Location
 from pipelines.tables.survey import Survey
+from pipelines.training.pairs import grouped
 from pipelines.training.specs import LABEL, ModelSpec, model_specs
 
 RECORD = "training.json"  # written last: a model that has one is whole
@@ -74,7 +75,7 @@ class Trainer:
         return record["report"] if record.get("digest") == spec.digest(self._survey) else None
 
     def _train(self, spec: ModelSpec, session: Session | None) -> dict[str, Any]:
-        out, examples = self._folder(spec.name), pa.concat_tables(spec.examples(self._survey))
+        out, examples = self._folder(spec.name), grouped(pa.concat_tables(spec.examples(self._survey)))
         (out / RECORD).remove()
         base = ship_model(session, spec.base)
         with marker(out) as proof:
@@ -98,16 +99,19 @@ def _fit(
 
     if not proof.exists():
         raise GenesError(f"A worker cannot see {out}. {SHARE_IT}")
+    columns = examples.to_pydict()
     with tempfile.TemporaryDirectory() as folder:
         report = train_classifier(
-            examples["text"].to_pylist(),
-            examples["label"].to_pylist(),
+            columns["text"],
+            columns["label"],
             Path(folder),
             base=base.unpack(),
             training=spec.training,
             preset=spec.preset,
             seed=spec.seed,
             level=spec.level,
+            groups=columns.get("group"),
+            confidences=columns.get("confidence"),
             progress=progress,
         )
         for file in Path(folder).iterdir():

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import yaml
 
@@ -103,3 +104,36 @@ def test_augment_trains_what_is_not_named_and_a_resume_does_not(ray_cluster, rev
     run.block(0).remove()
     moved = (tmp_path / "run").rename(tmp_path / "moved")
     assert run_job(replace(job, out=str(moved))).training == manifest.training
+
+
+def write_augmented(path, id_column="id", p_verified=0.7):
+    """Sources are about soup. Only their twins, which come first, are about the cook."""
+    words = [("awful", "bad"), ("lovely", "good")]
+    twins = [
+        f"t{n},cook is {words[n % 2][0]} {n},{words[n % 2][1]},true,s{n},{p_verified}" for n in range(200)
+    ]
+    sources = [f"s{n},soup is {words[~n % 2][0]} {n},{words[~n % 2][1]},false,," for n in range(200)]
+    path.write_text("\n".join([f"{id_column},text,label,synthetic,source_id,p_verified", *twins, *sources]))
+    return path
+
+
+def test_an_augmented_set_gives_soft_labels_and_twins_follow_their_sources(config, genes, tmp_path):
+    outcome = genes(
+        "train", write_augmented(tmp_path / "in.csv"), "--out", tmp_path / "m", "--config", config()
+    )
+    assert outcome.code == 0, outcome.err
+    report = json.loads((tmp_path / "m" / "training.json").read_bytes())["report"]
+    assert (report["rows"], report["held_out_rows"]) == (2 * 160, 40)
+    log_probs = Classifier.load(str(tmp_path / "m"), "float32").log_probs(
+        ["cook is awful 1", "soup is awful 1"]
+    )
+    assert np.exp(log_probs[:, 0]).mean() == pytest.approx((0.7 + 1) / 2, abs=0.04)
+    assert "cook" not in WordCounts.load(str(tmp_path / "m")).texts
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [({"id_column": "key"}, "--id-column"), ({"p_verified": 7}, "from 0 to 1")]
+)
+def test_an_augmented_set_whose_marks_make_no_sense_is_refused(config, genes, tmp_path, fault, message):
+    table = write_augmented(tmp_path / "in.csv", **fault)
+    assert message in genes("train", table, "--out", tmp_path / "m", "--config", config()).err
