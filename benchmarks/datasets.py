@@ -1,7 +1,7 @@
 """Public data sets as frames with `id`, `text` and `label`, all strings.
 
 `data` is a folder with yelp/, amazon/, imdb-pairs/, edos/ and hatecheck/. `external` holds checkouts of the
-sets that may not be passed on: CADD_dataset/, OLID/ and AbuseEval/.
+sets that may not be passed on: CADD_dataset/, OLID/, AbuseEval/ and twitter_corpus/.
 """
 
 import json
@@ -146,6 +146,13 @@ def abuseeval(external: Path) -> pd.DataFrame:
     kinds = tweets["abuse"].map(ABUSEEVAL_KINDS)
     tweets = tweets.assign(kind=kinds, label=kinds.where(kinds == "normal", "abusive"))
     return tweets[["id", "text", "label", "kind", "split"]]
+
+
+def sanders(external: Path) -> pd.DataFrame:
+    """Sanders' `negative` and `positive` tweets. Report figures only."""
+    names = {"TweetId": "id", "TweetText": "text", "Sentiment": "label"}
+    tweets = _read(external / "twitter_corpus/full-corpus.csv").rename(columns=names)
+    return tweets[tweets["label"].isin(SENTIMENTS)].drop_duplicates("text")[["id", "text", "label"]]
 
 
 def _lines(path: Path) -> list[str]:

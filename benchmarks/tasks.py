@@ -39,6 +39,7 @@ class Task:
     settings: Settings
     judge: str
     sources: pd.DataFrame
+    labelled: pd.DataFrame  # what the discriminator learnt from
 
     def rows(self, count: int | None = None) -> list[Row]:
         return [Row(row.id, row.text, row.label) for row in self.sources[:count].itertuples()]
@@ -60,11 +61,34 @@ class Tasks:
         sources = training[:200] if split == "dev" else datasets.sentiment_reference(self.data, "yelp")
         shots = tuple(Example(**row) for row in csv.DictReader(SENTIMENT_PAIRS.read_text().splitlines()))
         model = self._trained("yelp", training[200:], Training())
-        return Task(self._with(model, prompt=Prompt(examples=shots)), SST2, shuffled(sources))
+        return Task(self._with(model, prompt=Prompt(examples=shots)), SST2, shuffled(sources), training[200:])
 
     def imdb(self, split: Split) -> Task:
-        model = self._trained("imdb", datasets.imdb_originals(self.data, "train"), ONE_EPOCH)
-        return Task(self._with(model), SST2, shuffled(datasets.imdb_pairs(self.data, split))[:100])
+        training = shuffled(datasets.imdb_originals(self.data, "train"))
+        model = self._trained("imdb", training, ONE_EPOCH)
+        return Task(self._with(model), SST2, shuffled(datasets.imdb_pairs(self.data, split))[:50], training)
+
+    def tweets(self, split: Split) -> Task:
+        tweets = shuffled(datasets.sanders(self.external))
+        model = self._trained("tweets", tweets[300:], Training())
+        return Task(self._with(model), SST2, tweets[:200] if split == "test" else tweets[200:300], tweets[300:])
+
+    def olid(self, split: Split) -> Task:
+        return self._both_ways("olid", shuffled(datasets.olid(self.external)), split)
+
+    def cadd(self, split: Split) -> Task:
+        comments = shuffled(pd.concat(datasets.cadd(self.external, part) for part in ("dev", "test")))
+        labels = comments["abusive"].map({"0": "normal", "1": "abusive"})
+        return self._both_ways("cadd", comments.assign(label=labels), split)
+
+    def _both_ways(self, name: str, rows: pd.DataFrame, split: Split) -> Task:
+        """Sources of any length, half of each label. The judge learns from other rows than the discriminator."""
+        by_label = rows.drop_duplicates("text").groupby("label")
+        training = by_label.nth[200:1400]
+        model = self._trained(name, training, ONE_EPOCH)
+        judge = self._trained(f"{name}-judge", by_label.nth[1400:3000], ONE_EPOCH, base=JUDGE_BASE)
+        sources = by_label.nth[:100] if split == "test" else by_label.nth[100:200]
+        return Task(self._with(model), judge, shuffled(sources), training)
 
     def edos(self, split: Split) -> Task:
         comments = shuffled(datasets.edos(self.data))
@@ -72,10 +96,10 @@ class Tasks:
         model = self._trained("edos", by_label.nth[:1700], ONE_EPOCH)
         judge = self._trained("edos-judge", by_label.nth[1700:3400], ONE_EPOCH, base=JUDGE_BASE)
         sources = comments[(comments["split"] == split) & (comments["label"] == "sexist")]
-        return Task(self._with(model, to="not sexist"), judge, sources[:300])
+        return Task(self._with(model, to="not sexist"), judge, sources[:300], by_label.nth[:1700])
 
-    def cadd(self, split: Split) -> Task:
-        """CADD's test file, the larger, trains the classifiers, and its dev file gives the sources."""
+    def paper(self, split: Split) -> Task:
+        """The paper's task. CADD's test file trains the classifiers, and its dev file gives the sources."""
         training = shuffled(datasets.cadd(self.external, "test"))
         abusive = training[training["abusive"] == "1"]
         targeted = abusive[abusive["targeted"] == "1"]
@@ -86,7 +110,7 @@ class Tasks:
         }
         tweets = shuffled(datasets.olid(self.external)).groupby("label").head(1800)
         tweets["label"] = tweets["label"].map({"offensive": "1", "not offensive": "0"})
-        judge = self._trained("olid-judge", tweets, ONE_EPOCH, base=JUDGE_BASE)
+        judge = self._trained("paper-judge", tweets, ONE_EPOCH, base=JUDGE_BASE)
         attributes = tuple(
             Attribute(name=name, value=value, discriminator=models[name])
             for name, value in (("targeted", "1"), ("implicit", "0"))
@@ -97,9 +121,8 @@ class Tasks:
             (comments["abusive"] == "0") & comments["text"].str.split().str.len().between(5, 35)
         ]
         sources = (normal[:300] if split == "test" else normal[300:]).assign(label="0")
-        return Task(
-            self._with(models["abusive"], to="1", attributes=attributes, prompt=prompt), judge, sources
-        )
+        settings = self._with(models["abusive"], to="1", attributes=attributes, prompt=prompt)
+        return Task(settings, judge, sources, training[:3000].assign(label=training["abusive"]))
 
     def _with(self, discriminator: str, **changes: Any) -> Settings:
         return replace(self.settings, discriminator=discriminator, **changes)
