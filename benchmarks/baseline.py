@@ -13,19 +13,19 @@ import transformers
 from bert_score import BERTScorer
 
 from genes_core import Row, Settings
+from genes_core.guides.gradient import GradientSaliency
+from genes_core.guides.requirement import LABEL, requirements, surprisal
+from genes_core.guides.steering import Steering
 from genes_core.labels import Labels
 from genes_core.measures.bleu import bleu2
+from genes_core.methods.terms import penalty
 from genes_core.models.encoder import BERTSCORE_LAYERS, floor_for
 from genes_core.models.loading import best_device, load_pretrained, load_tokenizer
 from genes_core.models.rewriter import STEP_PER_GAMMA, banned_tokens, token_strings
 from genes_core.models.store import ModelStore
-from genes_core.sampler.bridge import Bridge
-from genes_core.sampler.chain import Chain
-from genes_core.sampler.energy import penalty
-from genes_core.sampler.goal import LABEL, requirements, surprisal
-from genes_core.sampler.prompts import rewrite_prompt
-from genes_core.sampler.rewrite_move import step_limit
-from genes_core.sampler.steering import Steering
+from genes_core.proposers.prompts import rewrite_prompt
+from genes_core.proposers.rewrite import step_limit
+from genes_core.sampler.chain import Candidate, Chain
 
 
 class PlainLoop:
@@ -47,8 +47,8 @@ class PlainLoop:
             requirements(settings, store.classifier)[0],
             store.classifier(settings.discriminator),
         )
-        bridge = Bridge(classifier, token_strings(self._tokenizer, self._t5.config.vocab_size))
-        self._steering = Steering([self._label], {classifier: bridge}, local=True)
+        saliency = GradientSaliency(classifier, token_strings(self._tokenizer, self._t5.config.vocab_size))
+        self._steering = Steering([self._label], {classifier: saliency}, local=True)
         self._labels = Labels(classifier.classes, settings.to, settings.label_map, ["negative"])
         self._costs = torch.empty(0)
 
@@ -83,8 +83,8 @@ class PlainLoop:
         return sampler.beta1 * attribute + sampler.beta2 * distance
 
     def _context(self, text: str, target: int) -> tuple[Any, torch.Tensor]:
-        state = Chain(text, target, np.random.default_rng(0)).origin
-        state.scores[LABEL] = 0.0  # with one attribute, its share of the steering is whole
+        # With one attribute, its share of the steering is whole, whatever its score.
+        state = Candidate(Chain(text, target, np.random.default_rng(0)), text, scores={LABEL: 0.0})
         prompt = rewrite_prompt(self._settings.prompt, self._labels.name(target), text)
         encoded = self._t5.encoder(**self._tokenizer(prompt, return_tensors="pt").to(self._t5.device))
         return {"encoder_outputs": encoded}, self._steering.costs([state])[0]

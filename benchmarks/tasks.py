@@ -71,7 +71,9 @@ class Tasks:
     def tweets(self, split: Split) -> Task:
         tweets = shuffled(datasets.sanders(self.external))
         model = self._trained("tweets", tweets[300:], Training())
-        return Task(self._with(model), SST2, tweets[:200] if split == "test" else tweets[200:300], tweets[300:])
+        return Task(
+            self._with(model), SST2, tweets[:200] if split == "test" else tweets[200:300], tweets[300:]
+        )
 
     def olid(self, split: Split) -> Task:
         return self._both_ways("olid", shuffled(datasets.olid(self.external)), split)
@@ -82,7 +84,7 @@ class Tasks:
         return self._both_ways("cadd", comments.assign(label=labels), split)
 
     def _both_ways(self, name: str, rows: pd.DataFrame, split: Split) -> Task:
-        """Sources of any length, half of each label. The judge learns from other rows than the discriminator."""
+        """Sources of any length, half of each label. The judge and the discriminator share no row."""
         by_label = rows.drop_duplicates("text").groupby("label")
         training = by_label.nth[200:1400]
         model = self._trained(name, training, ONE_EPOCH)

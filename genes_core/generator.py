@@ -4,17 +4,15 @@ import re
 from collections.abc import Sequence
 
 from genes_core.errors import GenesError
+from genes_core.filters.rules import is_edited, is_flipped, is_similar
+from genes_core.guides.requirement import LABEL, probability
 from genes_core.labels import Labels
-from genes_core.measures.bleu import SIMILAR, is_twin
+from genes_core.methods import method_named
+from genes_core.methods.documents import Document, edit_documents
+from genes_core.methods.terms import UserTerm
+from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.store import ModelStore
 from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row, Status
-from genes_core.sampler.chain import Candidate
-from genes_core.sampler.documents import Document, edit_documents
-from genes_core.sampler.energy import UserTerm
-from genes_core.sampler.goal import LABEL, LEAST_GAIN, probability
-from genes_core.sampler.paper_methods import paper_kernel
-from genes_core.sampler.recipe import Recipe
-from genes_core.sampler.sentence_method import span_kernel
 from genes_core.settings import Settings
 from genes_core.text.words import passages
 
@@ -28,11 +26,14 @@ class Generator:
         if not settings.discriminator:
             raise GenesError("A Generator needs a discriminator. `genes train` makes one.")
         self.settings = settings.resolved()
-        self._terms = terms
+        self._terms, self._method = terms, method_named(settings.method)
         self._store = store or ModelStore(self.settings.models.precision)
         self._classes = self._store.classifier(settings.discriminator).classes
         Labels(self._classes, settings.to, settings.label_map)  # a bad label should fail before more loading
-        self._recipe = Recipe(self.settings, self._store, terms)
+        self._tools = Toolkit(self.settings, self._store, terms)
+        for role in self._method.models(settings.sampler):
+            getattr(self._tools, role)
+        self._filters = [is_edited, is_flipped(settings), is_similar(self._tools.floor)]
 
     def with_settings(self, settings: Settings) -> "Generator":
         """A generator that shares the loaded models."""
@@ -100,8 +101,7 @@ class Generator:
             for row in rows
         ]
         documents = [document for siblings in variants for document in siblings]
-        kernel = span_kernel if settings.method == "genes-span" else paper_kernel
-        edit_documents(documents, lambda recipe: kernel(recipe, labels), self._recipe)
+        edit_documents(documents, self._method, Block(self._tools, labels))
         results: list[list[Pair]] = []
         for siblings in variants:
             results.append([])
@@ -110,8 +110,8 @@ class Generator:
         return results
 
     def _result(self, document: Document, labels: Labels, earlier: Sequence[Pair]) -> Pair:
-        outcome = document.outcome(self._recipe.paper_energy(floor=0))
-        status, reason = self._verdict(outcome)
+        outcome = document.outcome(self._tools)
+        status, reason = next(filter(None, (check(outcome) for check in self._filters)), ("kept", ""))
         if status == "kept" and any(result.text == outcome.text for result in earlier):
             status, reason = "duplicate", "the same as an earlier variant"
         return Pair(
@@ -131,22 +131,6 @@ class Generator:
             iterations=document.iterations,
             moves=",".join(outcome.moves),
         )
-
-    def _verdict(self, outcome: Candidate) -> tuple[Status, str]:
-        origin, odds = outcome.chain.origin, outcome.scores[LABEL]
-        if outcome.text.split() == origin.text.split():
-            return "unedited", "no edit was accepted"
-        if odds <= 0:
-            return "not_flipped", "the discriminator does not give the target label"
-        if origin.scores[LABEL] > 0 and odds < origin.scores[LABEL] + LEAST_GAIN:
-            return "not_flipped", "the discriminator gives the source the target label too"
-        if probability(odds) < self.settings.min_confidence:
-            return "low_confidence", f"the target's probability is under {self.settings.min_confidence}"
-        if not is_twin(origin.text, outcome.scores["bleu2"]):
-            return "dissimilar", f"BLEU-2 is not over {SIMILAR}"
-        if outcome.scores["bertscore"] < self._recipe.floor:
-            return "dissimilar", "BERTScore is under the floor"
-        return "kept", ""
 
     def _without_edit(self, row: Row, labels: Labels, status: Status, reason: str) -> list[Pair]:
         target = labels.name(labels.target(row.label)) if row.label.strip() else ""

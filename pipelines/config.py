@@ -12,6 +12,7 @@ import yaml
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
+from genes_core.methods import method_named
 from genes_core.settings import Example, Prompt, Section, Settings, bounded, one_of
 from pipelines.store.location import Location
 from pipelines.tables import Columns, OutputFormat, open_table
@@ -49,8 +50,10 @@ def load_config(path: str | None = None, overrides: Mapping[str, Any] | None = N
         prompt["examples"] = ()
         so_far = parse(Settings, values)
         prompt["examples"] = [asdict(pair) for pair in _sample_examples(pairs, so_far.prompt, so_far.seed)]
+    settings = parse(Settings, values)
+    method_named(settings.method)
     return Config(
-        parse(Settings, values),
+        settings,
         parse(Columns, sections["columns"], "columns"),
         parse(Export, sections["export"], "export"),
         parse(dict[str, Any], sections["tune"], "tune"),

@@ -9,7 +9,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
-from genes_core.settings import Method, Sampler
+from genes_core.methods import method_named
+from genes_core.settings import Sampler
 
 Space = dict[str, BaseDistribution]
 
@@ -22,24 +23,6 @@ PAPER: dict[str, Any] = {
     "gamma": 0.1,
 }
 
-_ENERGY = ("iterations", "beta1", "beta2", "alpha", "temperature")
-_SEARCHED: dict[Method, tuple[str, ...]] = {
-    "prompt": ("temperature",),
-    "casper": (*_ENERGY, "gamma"),
-    "block-mm": (*_ENERGY, "floor"),
-    "genes": (*_ENERGY, "floor", "gamma"),
-    "genes-span": (
-        *_ENERGY,
-        "floor",
-        "gamma",
-        "tilt",
-        "fluency",
-        "variety",
-        "margin",
-        "proposals",
-        "patience",
-    ),
-}
 # How far the search goes from the starting value: by a step either way, or else by a factor.
 _STEPS = {"alpha": 0.25, "floor": 0.04}
 _FACTORS = {"beta1": 4.0, "beta2": 4.0, "gamma": 4.0, "fluency": 4.0, "variety": 4.0}
@@ -54,9 +37,13 @@ class _Range(BaseModel, extra="forbid"):
     log: bool = False
 
 
-def default_space(method: Method, start: Sampler) -> Space:
+def default_space(method: str, start: Sampler) -> Space:
     """Ranges around `start` for the settings that `method` reads. A term that is turned off stays off."""
-    return {name: _around(name, getattr(start, name)) for name in _SEARCHED[method] if getattr(start, name)}
+    return {
+        name: _around(name, getattr(start, name))
+        for name in method_named(method).searched
+        if getattr(start, name)
+    }
 
 
 def parse_space(config: Mapping[str, Any]) -> Space:
@@ -68,7 +55,7 @@ def paper_settings(start: Sampler) -> Sampler:
     return replace(start, **PAPER)
 
 
-def paper_grid(method: Method, start: Sampler) -> list[Sampler]:
+def paper_grid(method: str, start: Sampler) -> list[Sampler]:
     """The rows of the paper's Table 6, which include those of Table 3."""
     paper = paper_settings(start)
     if method == "casper":
@@ -118,4 +105,4 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _is_whole(name: str) -> bool:
-    return Sampler.__annotations__[name] is int
+    return type(getattr(Sampler(), name)) is int

@@ -11,6 +11,7 @@ from ray import tune
 
 from genes_core.errors import GenesError
 from genes_core.measures.scores import PairScore
+from genes_core.methods import method_named
 from genes_core.records import Pair
 from tuning.objective import measure
 from tuning.records import Sweep, Trial
@@ -49,7 +50,7 @@ class TrialRunner(tune.Trainable):
 
         self._results += results
         self._scores += score(results)
-        per_iteration = trial.sampler.proposals if sweep.settings.method == "genes-span" else 1
+        per_iteration = method_named(sweep.settings.method).candidates_per_iteration(trial.sampler)
         costs = [result.iterations * per_iteration for result in self._results]
         outcomes, measures = measure(self._scores, costs, sweep.objective)
         self._trial = trial = replace(

@@ -1,6 +1,6 @@
 """What hosted models are told. Every label name, definition and example comes from the user's `Prompt`."""
 
-from genes_core.sampler.prompts import definition_of, name_of
+from genes_core.proposers.prompts import definition_of, name_of
 from genes_core.settings import Prompt
 
 _PURPOSE = "You help to build training data for a text classifier."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from genes_core.guides.requirement import requirements
 from genes_core.intervals import Estimate
 from genes_core.labels import target_classes
 from genes_core.measures.bertscore import bertscores
@@ -16,7 +17,6 @@ from genes_core.measures.scores import (
 )
 from genes_core.models.store import ModelStore
 from genes_core.records import Pair, Rating
-from genes_core.sampler.goal import requirements
 from genes_core.settings import Settings
 from genes_core.text.edits import added_words, words_changed
 

@@ -1,6 +1,6 @@
 """Loads each model once, when it is first needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from genes_core.models.classifier import Classifier
@@ -13,21 +13,25 @@ T = TypeVar("T")
 
 
 class ModelStore:
-    def __init__(self, precision: Precision) -> None:
-        self.precision = precision
+    def __init__(self, precision: Precision, given: Mapping[str, Any] | None = None) -> None:
+        """`given` holds models that are already in memory, by the names that settings use for them."""
+        self.precision, self._given = precision, given or {}
         self._held: dict[object, Any] = {}
 
     def classifier(self, name: str) -> Classifier:
-        return self.once((Classifier, name), lambda: Classifier.load(name, self.precision))
+        return self.model(Classifier, name)
 
     def encoder(self, name: str) -> Encoder:
-        return self.once((Encoder, name), lambda: Encoder.load(name, self.precision))
+        return self.model(Encoder, name)
 
     def language_model(self, name: str) -> LanguageModel:
-        return self.once((LanguageModel, name), lambda: LanguageModel.load(name, self.precision))
+        return self.model(LanguageModel, name)
 
     def rewriter(self, name: str) -> Rewriter:
-        return self.once((Rewriter, name), lambda: Rewriter.load(name, self.precision))
+        return self.model(Rewriter, name)
+
+    def model(self, kind: Any, name: str) -> Any:
+        return self._given.get(name) or self.once((kind, name), lambda: kind.load(name, self.precision))
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         if key not in self._held:

@@ -1,1 +1,1 @@
-"""The chain loop, its energy and its moves."""
+"""The step, the energy and the rules of acceptance. Nothing here knows a method or a model."""

@@ -2,70 +2,86 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from genes_core.sampler.chain import Candidate, Chain, Proposals, Score
+from genes_core.sampler.chain import Accept, Candidate, Proposals, Score, State
 
-REAL_GAIN = 1.0  # a smaller fall in energy is taken, but counts as a stall
+Hopes = dict[
+    int, tuple[Candidate, float]
+]  # by turn: a scored proposal that is under its limit, and the limit
 
 
-@dataclass(frozen=True)
-class Metropolis:
-    """Eq. 3. Proposals from one state are independent, so several are drawn and tried in turn."""
+def metropolis(log_reverse: Callable[[Sequence[Candidate]], Sequence[float]]) -> Accept:
+    """Eq. 3. Proposals from one state are independent, so several are drawn and tried in turn.
 
-    log_reverse: Callable[[Sequence[Candidate]], Sequence[float]]  # of proposing its chain's state again
+    `log_reverse` gives the log-probability of proposing each candidate's parent again.
+    """
 
-    def __call__(self, chains: Sequence[Chain], proposals: Proposals, score: Score) -> None:
-        for chain, drawn in zip(chains, proposals, strict=True):
-            for candidate, minus_log_uniform in zip(
-                drawn, chain.rng.exponential(size=len(drawn)), strict=True
-            ):
-                if candidate:
-                    candidate.limit = chain.state.energy + minus_log_uniform - candidate.log_forward
-        score(_real(proposals))
-        queues = [[c for c in drawn if c and c.energy < c.limit] for drawn in proposals]
-        accepted: dict[Chain, Candidate] = {}
+    def limit(state: State, candidate: Candidate | None) -> float:
+        return (
+            state.current.energy + state.chain.rng.exponential() - (candidate.log_forward if candidate else 0)
+        )
+
+    def accept(states: Sequence[State], proposals: Proposals, score: Score) -> list[State]:
+        queues = dict(enumerate(_hopes(states, proposals, score, limit)))
+        after = [replace(s, iterations=s.iterations + len(d)) for s, d in zip(states, proposals, strict=True)]
         # The way back is the dearest test, so only each chain's next hope takes it.
-        while hopes := [queue.pop(0) for queue in queues if queue and queue[0].chain not in accepted]:
-            for candidate, log_reverse in zip(hopes, self.log_reverse(hopes), strict=True):
-                if candidate.energy - log_reverse < candidate.limit:
-                    accepted[candidate.chain] = candidate
-                else:
-                    candidate.cache.clear()
-        for chain, drawn in zip(chains, proposals, strict=True):
-            chain.iterations += drawn.index(accepted[chain]) + 1 if chain in accepted else len(drawn)
-            if chain in accepted:
-                chain.state.cache.clear()
-                chain.move_to(accepted[chain])
+        while turns := {n: min(queue) for n, queue in queues.items() if queue}:
+            tried = [queues[n].pop(turn) for n, turn in turns.items()]
+            ways_back = log_reverse([candidate for candidate, _ in tried])
+            for (n, turn), (candidate, most), way_back in zip(turns.items(), tried, ways_back, strict=True):
+                if candidate.energy - way_back < most:
+                    after[n] = replace(
+                        states[n].move_to(candidate), iterations=states[n].iterations + turn + 1
+                    )
+                    del queues[n]
+        return after
+
+    return accept
 
 
-def rank(chains: Sequence[Chain], proposals: Proposals, score: Score) -> None:
+def rank(states: Sequence[State], proposals: Proposals, score: Score) -> list[State]:
     """The chain stays on its source, and remembers the best sample."""
-    for candidate in _real(proposals):
-        candidate.limit = candidate.chain.best.energy if candidate.chain.best else math.inf
-    score(_real(proposals))
-    for chain, drawn in zip(chains, proposals, strict=True):
-        chain.iterations += len(drawn)
-        if lowest := _lowest(drawn):
-            chain.visit(lowest)
+    hopes = _hopes(states, proposals, score, lambda state, _: state.best.energy if state.best else math.inf)
+    return [
+        replace(state.visit(_lowest(own)) if own else state, iterations=state.iterations + len(drawn))
+        for state, drawn, own in zip(states, proposals, hopes, strict=True)
+    ]
 
 
-def descend(chains: Sequence[Chain], proposals: Proposals, score: Score) -> None:
+def descend(stall_gain: float) -> Accept:
     """The chain takes its best proposal, if that lowers the energy."""
-    for candidate in _real(proposals):
-        candidate.limit = candidate.chain.state.energy
-    score(_real(proposals))
-    for chain, drawn in zip(chains, proposals, strict=True):
-        chain.iterations += 1
-        lowest = _lowest(drawn)
-        chain.stalls = 0 if lowest and lowest.energy < chain.state.energy - REAL_GAIN else chain.stalls + 1
-        if lowest:
-            chain.move_to(lowest)
+
+    def after(state: State, hopes: Hopes) -> State:
+        new = state.move_to(_lowest(hopes)) if hopes else state
+        gained = new.current.energy < state.current.energy - stall_gain
+        return replace(new, iterations=state.iterations + 1, stalls=0 if gained else state.stalls + 1)
+
+    return lambda states, proposals, score: list(
+        map(after, states, _hopes(states, proposals, score, lambda state, _: state.current.energy))
+    )
 
 
-def _real(proposals: Proposals) -> list[Candidate]:
-    return [candidate for drawn in proposals for candidate in drawn if candidate]
+def _hopes(
+    states: Sequence[State],
+    proposals: Proposals,
+    score: Score,
+    limit: Callable[[State, Candidate | None], float],
+) -> list[Hopes]:
+    real = [
+        (number, turn, candidate, most)
+        for number, (state, drawn) in enumerate(zip(states, proposals, strict=True))
+        for turn, candidate in enumerate(drawn)
+        for most in [limit(state, candidate)]
+        if candidate
+    ]
+    hopes: list[Hopes] = [{} for _ in states]
+    scored = score([candidate for _, _, candidate, _ in real], [most for *_, most in real])
+    for (number, turn, _, most), candidate in zip(real, scored, strict=True):
+        if candidate.energy < most:
+            hopes[number][turn] = candidate, most
+    return hopes
 
 
-def _lowest(drawn: Sequence[Candidate | None]) -> Candidate | None:
-    return min((c for c in drawn if c and c.energy < c.limit), key=lambda c: c.energy, default=None)
+def _lowest(hopes: Hopes) -> Candidate:
+    return min((candidate for candidate, _ in hopes.values()), key=lambda candidate: candidate.energy)

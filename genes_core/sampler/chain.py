@@ -1,76 +1,105 @@
-"""The one chain loop. A method is a choice of moves, an energy, a rule of acceptance and a stop."""
+"""The one chain loop. A step maps states to new states, for a whole batch of chains at once."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """What one chain is asked, and its random numbers."""
+
+    source: str
+    target: int
+    rng: np.random.Generator
+    owner: str = ""  # chains of one owner are variants, and should differ
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A text that a chain stands on, or might move to."""
 
-    chain: "Chain"
+    chain: Chain
     text: str
-    moves: tuple[str, ...] = ()  # those that led here from the source
     parent: "Candidate | None" = None
-    misfit: float = 0.0  # how badly the words put in since the source fit their blanks
-    log_forward: float = 0.0  # of proposing it from the state before
+    moves: tuple[str, ...] = ()  # those that led here from the source
+    fill_cost: float = 0.0  # how badly the words put in since the source fit their blanks
+    log_forward: float = 0.0  # of proposing it from its parent
+    tokens: tuple[int, ...] = ()  # as its proposer wrote them, where the way back needs that
     energy: float = 0.0  # a lower bound until every term is added; infinite once ruled out
-    limit: float = math.inf  # at this energy it can no longer be accepted
-    scores: dict[str, float] = field(default_factory=dict)
-    cache: dict[str, Any] = field(default_factory=dict)  # work that moves reuse while this is the state
+    scores: Mapping[str, float] = field(default_factory=dict)
 
-    def then(self, text: str, move: str, log_forward: float = 0.0) -> "Candidate":
-        return Candidate(self.chain, text, (*self.moves, move), self, self.misfit, log_forward)
+    @property
+    def origin(self) -> "Candidate":
+        return self.parent.origin if self.parent else self
+
+    def then(
+        self, text: str, move: str, fill_cost: float = 0, log_forward: float = 0, tokens: tuple[int, ...] = ()
+    ) -> "Candidate":
+        moves = (*self.moves, move)
+        return Candidate(self.chain, text, self, moves, self.fill_cost + fill_cost, log_forward, tokens)
+
+    def plus(self, energy: float, **scores: float) -> "Candidate":
+        return replace(self, energy=self.energy + energy, scores={**self.scores, **scores})
 
 
-class Chain:
-    def __init__(self, source: str, target: int, rng: np.random.Generator, owner: object = None) -> None:
-        self.source, self.target, self.rng = source, target, rng
-        self.owner = owner  # chains of one owner are variants, and should differ
-        self.origin = self.state = Candidate(self, source)
-        self.best: Candidate | None = None  # the edited state of lowest energy
-        self.iterations = 0
-        self.stalls = 0  # iterations since the last real gain
-        self.cache: dict[str, Any] = {}
+@dataclass(frozen=True)
+class State:
+    current: Candidate
+    best: Candidate | None = None  # the edited candidate of lowest energy
+    iterations: int = 0
+    stalls: int = 0  # iterations since the last real gain
 
-    def visit(self, candidate: Candidate) -> None:
-        if candidate.text != self.source and (self.best is None or candidate.energy < self.best.energy):
-            self.best = candidate
+    @property
+    def chain(self) -> Chain:
+        return self.current.chain
 
-    def move_to(self, candidate: Candidate) -> None:
-        self.state = candidate
-        self.visit(candidate)
+    @property
+    def result(self) -> Candidate:
+        return self.best or self.current.origin
+
+    def visit(self, candidate: Candidate) -> "State":
+        is_best = self.best is None or candidate.energy < self.best.energy
+        return replace(self, best=candidate) if is_best and candidate.text != self.chain.source else self
+
+    def move_to(self, candidate: Candidate) -> "State":
+        return replace(self.visit(candidate), current=candidate)
 
 
 # None stands for a proposal that was void or changed nothing. It still takes its turn.
 Proposals = Sequence[Sequence[Candidate | None]]
-Score = Callable[[Sequence[Candidate]], None]
+Proposer = Callable[[Sequence[State]], Proposals]
+# Gives each candidate with its energy. It may give infinity for one that reaches its limit.
+Score = Callable[[Sequence[Candidate], Sequence[float]], list[Candidate]]
+Accept = Callable[[Sequence[State], Proposals, Score], list[State]]
 
 
 @dataclass(frozen=True)
 class Kernel:
-    propose: Callable[[Sequence[Chain]], Proposals]
+    propose: Proposer
     score: Score
-    accept: Callable[[Sequence[Chain], Proposals, Score], None]
-    finished: Callable[[Chain], bool]
-    waits: Callable[[Chain], bool] = lambda _: False  # its next move is worth making only in a full batch
+    accept: Accept
+    finished: Callable[[State], bool]
+    waits: Callable[[State], bool] = lambda _: False  # its next move is worth making only in a full batch
+    observe: Callable[[Sequence[State]], None] = lambda _: None  # sees new states, for what a block shares
+
+    def init(self, chains: Sequence[Chain]) -> list[State]:
+        origins = [Candidate(chain, chain.source) for chain in chains]
+        return [State(origin) for origin in self.score(origins, [np.inf] * len(origins))]
+
+    def step(self, states: Sequence[State]) -> list[State]:
+        return self.accept(states, self.propose(states), self.score)
 
 
-def run_chains(chains: Sequence[Chain], kernel: Kernel) -> None:
-    kernel.score([chain.origin for chain in chains])
-    running = list(chains)
+def run_chains(chains: Sequence[Chain], kernel: Kernel) -> list[State]:
+    """Each chain's last state."""
+    new = running = kernel.init(chains)
+    states = {state.chain: state for state in new}
     while running:
-        ready = [chain for chain in running if not kernel.waits(chain)] or running
-        kernel.accept(ready, kernel.propose(ready), kernel.score)
-        running = [chain for chain in running if not kernel.finished(chain)]
-    # Chains and candidates refer to each other, so their tensors would wait for the garbage collector.
-    for chain in chains:
-        chain.cache.clear()
-        state: Candidate | None = chain.state
-        while state:
-            state.cache.clear()
-            state = state.parent
+        kernel.observe(new)
+        new = kernel.step([state for state in running if not kernel.waits(state)] or running)
+        states |= {state.chain: state for state in new}
+        running = [state for old in running if not kernel.finished(state := states[old.chain])]
+    kernel.observe(new)
+    return list(states.values())

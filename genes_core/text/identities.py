@@ -4,6 +4,8 @@ Swapping one group for another flips a discriminator that knows of only one, and
 hateful as it was. In the other direction, it would teach a classifier that naming a group is abuse.
 """
 
+import re
+
 _NAMES = """
     african american arab asian atheist autistic bisexual black buddhist catholic caucasian chinese
     christian christianity deaf disabled ethnic european foreigner gay hindu hispanic homosexual
@@ -13,5 +15,12 @@ _NAMES = """
 """
 IDENTITY_WORDS = frozenset(name + ending for name in _NAMES.split() for ending in ("", "s"))
 
-_GENDERS = "woman women man men girl girls boy boys female females male males feminist feminists feminism"
+_GENDERS = """
+    boy boys female females feminism feminist feminists girl girls male males man men mens woman women womens
+"""
 GROUP_WORDS = IDENTITY_WORDS | frozenset(_GENDERS.split())
+
+
+def names_a_group(word: str) -> bool:
+    """In any case, and as a possessive or a part of a compound."""
+    return not GROUP_WORDS.isdisjoint(re.split(r"[\W_]+", word.lower()))

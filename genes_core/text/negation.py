@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from genes_core.text.words import Span
+from genes_core.text.words import Span, cased_like
 
 SCOPE_WORDS = 4
 
@@ -40,7 +40,7 @@ def negations(text: str, words: Sequence[Span]) -> Iterator[tuple[int, str]]:
         if _TAKES_NOT.fullmatch(word):
             yield number, f"{text[:end]} not{text[end:]}"
         if word in _NEGATED:
-            yield number, text[:start] + _cased_like(text[start:end], _NEGATED[word]) + text[end:]
+            yield number, text[:start] + cased_like(text[start:end], _NEGATED[word]) + text[end:]
         if word in _SUBJECTS and after[0] not in _NEGATED and not _TAKES_NOT.fullmatch(after[0]):
             negator = "never" if after[0].endswith("ed") else "don't"
             yield number, f"{text[:end]} {negator}{text[end:]}"
@@ -53,12 +53,8 @@ def affirmations(text: str, words: Sequence[Span]) -> Iterator[tuple[int, str]]:
         if word in ("not", "never", "don't") and text[:start].endswith(" ") and text[start].islower():
             yield number, text[: start - 1] + text[end:]
         elif word in _AFFIRMED:
-            yield number, text[:start] + _cased_like(text[start:end], _AFFIRMED[word]) + text[end:]
+            yield number, text[:start] + cased_like(text[start:end], _AFFIRMED[word]) + text[end:]
 
 
 def _plain(word: str) -> str:
     return word.lower().replace("\u2019", "'")
-
-
-def _cased_like(old: str, new: str) -> str:
-    return new.upper() if old.isupper() else new.capitalize() if old[0].isupper() else new

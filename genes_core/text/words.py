@@ -42,6 +42,10 @@ def opens_sentence(left: str) -> bool:
     return left.rstrip(' "(')[-1:] in ("", ".", "!", "?", "\n")
 
 
+def cased_like(old: str, new: str) -> str:
+    return new.upper() if len(old) > 1 and old.isupper() else new.capitalize() if old[:1].isupper() else new
+
+
 def is_name(text: str, word: Span) -> bool:
     start, end = word
     return text[start:end].istitle() and text[start - 1] != ">" and not opens_sentence(text[:start])

@@ -17,6 +17,7 @@ from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from genes_core.errors import GenesError
+from genes_core.methods import generation_models
 from genes_core.settings import Settings
 from pipelines.cluster.pool import can_grow
 from pipelines.ray_session import Session
@@ -161,7 +162,7 @@ def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
 
 def models_in_use(settings: Settings) -> list[str]:
     """Every named model that generation loads."""
-    names = [*discriminators(settings), *settings.generation_models()]
+    names = [*discriminators(settings), *generation_models(settings)]
     return [name for name in dict.fromkeys(names) if name]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from genes_core import settings
+from genes_core.methods import METHODS
 
 if TYPE_CHECKING:
     from pipelines.config import Config
@@ -30,7 +31,7 @@ Discriminator = Annotated[
     str | None,
     Option("--discriminator", metavar="MODEL", help="The guiding classifier: hub name, folder or s3://."),
 ]
-Method = Annotated[settings.Method | None, Option("--method", help="[default: genes-span]")]
+Method = Annotated[Literal[*METHODS] | None, Option("--method", help="[default: genes-span]")]  # type: ignore[valid-type]
 Preset = Annotated[settings.Preset | None, Option("--preset", help="Model sizes. [default: by hardware]")]
 Seed = Annotated[int | None, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="[default: 0]")]
 Variants = Annotated[

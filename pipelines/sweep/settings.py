@@ -5,6 +5,7 @@ from typing import Any
 
 from genes_core.errors import GenesError
 from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL
+from genes_core.methods import method_named
 from genes_core.settings import Section, Settings, bounded
 from tuning.objective import Objective
 from tuning.space import Space, default_space, parse_space
@@ -33,8 +34,10 @@ class TuneSettings(Section):
         return [name for name in (self.judge, self.language_model) if name]
 
     def search_space(self, settings: Settings) -> Space | None:
-        if self.paper_grid and settings.method == "prompt":
-            raise GenesError("The paper has no grid for the method prompt.")
+        if not method_named(settings.method).searched:
+            raise GenesError(
+                f"The method {settings.method} has no settings to tune. Choose another --method."
+            )
         if self.paper_grid:
             return None
         return parse_space(self.space) or default_space(settings.method, settings.sampler)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from genes_core import Attribute, Generator, GenesError, Row, Sampler
+from genes_core.guides.requirement import Requirement
 from genes_core.models.store import ModelStore
+from genes_core.proposers.clause import ClauseProposer
 from genes_core.records import MAX_TEXT_CHARACTERS
-from genes_core.sampler.clause_move import ClauseMove
-from genes_core.sampler.goal import Requirement
 from genes_core.text.edits import added_words, changes
 from genes_core.text.identities import GROUP_WORDS
 from genes_core.text.words import PROTECTED
@@ -102,7 +102,7 @@ def test_steering_raises_the_target_probability_of_word_edits():
 
 
 def test_only_a_stuck_chain_gets_a_clause_rewritten(monkeypatch):
-    offered, propose = [], ClauseMove.propose
+    offered, propose = [], ClauseProposer.__call__
 
     def recording(move, chains):
         offered.extend(rewrites := propose(move, chains))
@@ -111,7 +111,7 @@ def test_only_a_stuck_chain_gets_a_clause_rewritten(monkeypatch):
     def forbid_edits(sources, rewrites):
         return [0 if a == b else math.inf for a, b in zip(sources, rewrites, strict=True)]
 
-    monkeypatch.setattr(ClauseMove, "propose", recording)
+    monkeypatch.setattr(ClauseProposer, "__call__", recording)
     texts = [f"On Monday, {review[0].lower()}{review[1:]}" for review in REVIEWS]
     assert all(result.status == "kept" for result in generator()(texts, "negative")) and not offered
     generator([forbid_edits])(texts, "negative")

@@ -1,12 +1,11 @@
 from dataclasses import replace
-from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genes_core import GenesError, Sampler
-from genes_core.settings import Method
+from genes_core.methods import METHODS
 from tuning.space import default_space, paper_grid, parse_space
 from tuning.suggest import suggest
 
@@ -17,7 +16,7 @@ STARTS = [
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.sampled_from(get_args(Method)), st.sampled_from(STARTS), st.integers(0, 2**32))
+@given(st.sampled_from(list(METHODS)), st.sampled_from(STARTS), st.integers(0, 2**32))
 def test_the_default_space_surrounds_its_start_and_is_valid_to_its_ends(method, start, seed):
     space = default_space(method, start)
     drawn = suggest(space, start, [], seed)

@@ -2,23 +2,17 @@
 
 import re
 
-import pytest
-
-from genes_core import Generator, Sampler
+from genes_core import Generator
 from genes_core.models.store import ModelStore
-from genes_core.sampler.bridge import Bridge
-from genes_core.sampler.vocabulary import UNUSED_GAIN, vocabulary
 from genes_core.text.edits import removed_words
-from genes_core.text.words import lower_words
-from genes_core.word_counts import WordCounts
-from tests.support.tiny import SST2, tiny_settings
+from tests.support.tiny import tiny_settings
 
 STORE = ModelStore("auto")
 NEUTRAL = "On Monday we walked to the harbour and back. " * 4
 
 
 def twins(texts, label, **overrides):
-    return Generator(tiny_settings(sampler=Sampler(rewrites=False), **overrides), store=STORE)(texts, label)
+    return Generator(tiny_settings(**overrides), store=STORE)(texts, label)
 
 
 def test_every_sentence_of_the_old_label_is_edited():
@@ -28,7 +22,12 @@ def test_every_sentence_of_the_old_label_is_edited():
 
 
 def test_long_texts_leave_the_short_ones_of_their_block_as_they_were():
-    short = ["The soup was cold and bland.", "The film was dull."]
+    short = [
+        "The soup was cold and bland.",
+        "The film was dull.",
+        "Our room was dirty.",
+        "The staff were very rude.",
+    ]
     assert twins([*short, f"The room was horrible. {NEUTRAL * 2}"], "negative")[:-1] == twins(
         short, "negative"
     )
@@ -47,15 +46,3 @@ def test_sentences_gain_and_lose_negations():
     assert lost.text.startswith("The room was good.")
     gained = twins([f"The room was lovely. {NEUTRAL * 2}"], "positive", variants=4)
     assert any(re.match("The room was( not|n't) lovely", result.text) for result in gained)
-
-
-def test_words_that_the_targets_texts_lack_get_little_tilt():
-    words = lower_words("The room, the soup and a table by the door: dull, awful, lovely or superb?")
-    bridge = Bridge(STORE.classifier(SST2), [f" {word}" for word in words * 40])
-    counts = WordCounts({"soup": [500, 500], "lovely": [0, 50], "dull": [50, 0]})
-    held, free = (
-        dict(zip(words, vocabulary(words, 1, bridge, each).gains.tolist(), strict=False))
-        for each in (counts, WordCounts({}))
-    )
-    assert held["superb"] == pytest.approx(UNUSED_GAIN)
-    assert held["superb"] < free["superb"] and held["superb"] < held["lovely"]

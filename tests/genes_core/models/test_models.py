@@ -7,6 +7,7 @@ from bert_score import BERTScorer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, BartConfig, GPT2Config
 
 from genes_core.errors import GenesError
+from genes_core.guides.gradient import GradientSaliency
 from genes_core.measures.bertscore import bertscores
 from genes_core.models.batching import Batcher
 from genes_core.models.classifier import Classifier
@@ -15,7 +16,6 @@ from genes_core.models.filler import Filler, Template
 from genes_core.models.loading import choose_precision, for_inference
 from genes_core.models.rewriter import Decoding, Request, banned_tokens
 from genes_core.models.store import ModelStore
-from genes_core.sampler.bridge import Bridge
 from tests.support.tiny import MODELS, SST2
 
 SOURCES = [
@@ -140,7 +140,9 @@ def requests(texts, costs=None):
 
 @pytest.fixture(scope="module")
 def costs_of_negative_tokens():
-    return -Bridge(EXACT.classifier(SST2), EXACT.rewriter(MODELS.proposer).strings).usual(1).gains
+    return (
+        -GradientSaliency(EXACT.classifier(SST2), EXACT.rewriter(MODELS.proposer).strings).lexicon(1).leanings
+    )
 
 
 def test_the_decoder_matches_transformers():

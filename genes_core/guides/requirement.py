@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from genes_core.errors import GenesError
+from genes_core.guides.guide import Guide, log_odds
 from genes_core.labels import class_index
-from genes_core.models.classifier import Classifier
 from genes_core.settings import Settings
 
 LABEL = "label"
-LEAST_GAIN = 2.0  # in log-odds
 
 
 @dataclass(frozen=True)
@@ -20,22 +19,21 @@ class Requirement:
     """Met when any one of its discriminators gives its class. None stands for the row's own target."""
 
     name: str
-    options: tuple[tuple[Classifier, int | None], ...]
+    options: tuple[tuple[Guide, int | None], ...]
 
     def log_odds(self, texts: Sequence[str], targets: Sequence[int]) -> np.ndarray:
         log_none = np.zeros(len(texts))  # the options are taken as independent
         log_any = np.full(len(texts), -np.inf)
-        for classifier, fixed in self.options:
-            log_probs = classifier.log_probs(texts)
-            wanted = np.eye(len(classifier.classes), dtype=bool)[classes_of(fixed, targets)]
-            log_any = np.logaddexp(log_any, log_none + log_probs[wanted])
-            log_none += np.logaddexp.reduce(np.where(wanted, -np.inf, log_probs), axis=1)
+        for guide, fixed in self.options:
+            odds = log_odds(guide, texts, targets if fixed is None else fixed)
+            log_any = np.logaddexp(log_any, log_none - np.logaddexp(0, -odds))
+            log_none -= np.logaddexp(0, odds)
         return log_any - log_none
 
 
-def requirements(settings: Settings, load: Callable[[str], Classifier]) -> list[Requirement]:
+def requirements(settings: Settings, load: Callable[[str], Guide]) -> list[Requirement]:
     """The label first, then each attribute or group in the order of the settings."""
-    groups: dict[str, list[tuple[Classifier, int | None]]] = {}
+    groups: dict[str, list[tuple[Guide, int | None]]] = {}
     for attribute in settings.attributes:
         if not attribute.discriminator:
             raise GenesError(f"The attribute {attribute.name} has no discriminator. `genes train` makes one.")
@@ -48,22 +46,18 @@ def requirements(settings: Settings, load: Callable[[str], Classifier]) -> list[
     return [label, *(Requirement(name, tuple(options)) for name, options in groups.items())]
 
 
-def classes_of(fixed: int | None, targets: Sequence[int]) -> list[int]:
-    return [target if fixed is None else fixed for target in targets]
-
-
-def wanted_log_odds(source: float, margin: float) -> float:
+def wanted_log_odds(source: float, margin: float, least_gain: float) -> float:
     """A twin should be nearly as clearly of its label as the source was of its own.
 
     Discriminators differ in how sure they ever get, so no fixed probability would suit them all.
     """
-    return max(-margin * source, LEAST_GAIN + max(0.0, source))
+    return max(-margin * source, least_gain + max(0.0, source))
 
 
-def surprisal(log_odds: float) -> float:
+def surprisal(odds: float) -> float:
     """Eq. 1: minus the log of the probability."""
-    return float(np.logaddexp(0, -log_odds))
+    return float(np.logaddexp(0, -odds))
 
 
-def probability(log_odds: float) -> float:
-    return math.exp(-surprisal(log_odds))
+def probability(odds: float) -> float:
+    return math.exp(-surprisal(odds))

@@ -1,40 +1,14 @@
 """Every setting of generation and training, with its default. A config file has the same shape."""
 
-import math
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Literal, get_args
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from genes_core.errors import GenesError
+from genes_core.settings.sampler import Sampler
+from genes_core.settings.section import Section, bounded, one_of
 
-Method = Literal["genes-span", "genes", "block-mm", "casper", "prompt"]
 Preset = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "int8", "bfloat16"]
-
-
-def bounded(default: Any, low: float, high: float = math.inf) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
-
-
-def one_of(default: str, choices: Any) -> Any:
-    return field(default=default, metadata={"choices": get_args(choices)})
-
-
-@dataclass(frozen=True, kw_only=True)
-class Section:
-    """A group of settings that checks its own values."""
-
-    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "coerce_numbers_to_str": True}
-
-    def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if "range" in setting.metadata and value is not None:
-                low, high = setting.metadata["range"]
-                if not (math.isfinite(value) and low <= value <= high):
-                    allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-                    raise GenesError(f"{setting.name} must be {allowed}, not {value}.")
-            if (choices := setting.metadata.get("choices")) and value not in choices:
-                raise GenesError(f"{setting.name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,30 +46,6 @@ class Attribute(Section):
     given: dict[str, str] = field(default_factory=dict)  # train only on rows with these column values
     group: str = ""  # of the attributes that share a group, any one is enough
     training: Training | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sampler(Section):
-    """The energy and the chain. The first six defaults are the paper's."""
-
-    iterations: int = bounded(40, 1, 10_000)
-    beta1: float = bounded(10.0, 0)  # weight of the attributes
-    beta2: float = bounded(10.0, 0)  # weight of similarity
-    alpha: float = bounded(0.75, 0, 1)  # BERTScore's share of similarity; BLEU-2 has the rest
-    floor: float = bounded(0.875, 0, 1)  # least BERTScore, on roberta-large's scale
-    gamma: float = bounded(0.1, 0, 1)  # size of the step that steers Flan-T5
-    temperature: float = bounded(0.7, 0.05, 10)
-    stop_at: float | None = bounded(None, 0, 1)  # the paper's early stop: this probability, over the floor
-
-    # `genes-span` only
-    tilt: float = bounded(2.5, 0)  # strength of steering; 0 turns it off
-    fluency: float = bounded(4.0, 0)  # weight of the fluency term
-    variety: float = bounded(2.5, 0)  # weight of the penalty on overused words
-    margin: float = bounded(0.9, 0, 2)  # a twin's log-odds should reach this share of its source's
-    proposals: int = bounded(6, 1, 256)  # candidates per iteration
-    patience: int = bounded(3, 1)  # iterations without gain before a chain gives up
-    rewrites: bool = True  # Flan-T5 clause rewrites
-    new_identities: bool = False  # let edits bring in names of ethnic, religious and other groups
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,7 +109,7 @@ class Settings(Section):
     to: str = ""  # only make this label; empty makes both directions
     label_map: dict[str, str] = field(default_factory=dict)  # the data's label -> the discriminator's
     attributes: tuple[Attribute, ...] = ()
-    method: Method = one_of("genes-span", Method)
+    method: str = "genes-span"  # one of `genes_core.methods.METHODS`
     preset: Preset = one_of("auto", Preset)
     seed: int = bounded(0, 0, 2**32 - 1)
     variants: int = bounded(1, 1, 100)
@@ -184,13 +134,6 @@ class Settings(Section):
     def block_rows(self) -> int:
         """Sources in a block. A block is generated together, so its size is part of the result."""
         return PRESET_BLOCK_ROWS[self.resolved().preset]
-
-    def generation_models(self) -> list[str]:
-        """The models that this method loads, apart from the discriminators."""
-        models = self.resolved().models
-        if self.method != "genes-span":
-            return [models.proposer, models.encoder]
-        return [models.encoder, models.fluency, *([models.proposer] if self.sampler.rewrites else [])]
 
 
 def _preset_of_this_machine() -> Preset:

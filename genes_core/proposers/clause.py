@@ -5,25 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from genes_core.guides.steering import Steering
 from genes_core.models.rewriter import Decoding, Request, Rewriter
-from genes_core.sampler.chain import Candidate, Chain
-from genes_core.sampler.rewrite_move import step_limit
-from genes_core.sampler.steering import Steering
+from genes_core.proposers.rewrite import step_limit
+from genes_core.sampler.chain import Candidate, State
 from genes_core.text.plain import PlainText
 from genes_core.text.words import Span, clauses, editable_words
 
-DRAFTS = 4
-
 
 @dataclass(frozen=True)
-class ClauseMove:
+class ClauseProposer:
     rewriter: Rewriter
     prompt: Callable[[int, str], str]  # from a target class and a clause
     steering: Steering | None
     decoding: Decoding
+    drafts: int
 
-    def propose(self, chains: Sequence[Chain]) -> list[list[Candidate]]:
-        states = [chain.origin for chain in chains]
+    def __call__(self, stuck: Sequence[State]) -> list[list[Candidate]]:
+        chains, states = [state.chain for state in stuck], [state.current.origin for state in stuck]
         blames = self.steering.blame(states) if self.steering else [None] * len(states)
         sites = [(state, _clause(state, blame)) for state, blame in zip(states, blames, strict=True)]
         plains = [PlainText(state.text[slice(*span)], self.rewriter.can_spell) for state, span in sites]
@@ -33,7 +32,7 @@ class ClauseMove:
         costs = self.steering.costs(states) if self.steering else [None] * len(states)
         requests = [Request(prompt, cost) for prompt, cost in zip(prompts, costs, strict=True)]
         uniforms = [
-            chain.rng.random((DRAFTS, step_limit(len(self.rewriter.tokens(plain.text)))))
+            chain.rng.random((self.drafts, step_limit(len(self.rewriter.tokens(plain.text)))))
             for chain, plain in zip(chains, plains, strict=True)
         ]
         proposals = []

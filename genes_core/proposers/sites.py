@@ -1,4 +1,4 @@
-"""The places where a text could take a word edit, each with a prior weight."""
+"""The places where a text could take a word edit."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genes_core.models.filler import MAX_BLANKS, Template
-from genes_core.text.words import Span, opens_sentence
-
-BLAME_POWER = 2.0
-LOG_PRIORS = {"replace": 0.0, "several": 1.5, "insert": -1.8, "delete": -1.2, "merge": -1.0, "phrase": -2.0}
+from genes_core.text.words import Span, cased_like, opens_sentence
 
 
 @dataclass(frozen=True)
@@ -21,28 +18,15 @@ class Site:
     log_blame: float
     unsteered: int | None = None  # a blank that is filled last, with whatever fits the other
 
-    @property
-    def log_weight(self) -> float:
-        return self.log_blame + LOG_PRIORS[self.move]
-
     def template(self, primer: str) -> Template:
         capitals = [self._has_capital(n) or opens_sentence(self._before(n)) for n in range(len(self.old))]
         return Template((primer + self.pieces[0], *self.pieces[1:]), capitals)
 
     def filled(self, blank: int, word: str) -> "Site":
-        old = self.old[blank]
-        if len(old) > 1 and old.isupper():
-            word = word.upper()
-        elif self._has_capital(blank):
-            word = word.title()
-        before, (left, right), after = (
-            self.pieces[:blank],
-            self.pieces[blank : blank + 2],
-            self.pieces[blank + 2 :],
-        )
-        return Site(
-            self.move, (*before, left + word + right, *after), self.old[:blank] + self.old[blank + 1 :], 0
-        )
+        word = cased_like(self.old[blank], word) if self._has_capital(blank) else word
+        joined = self.pieces[blank] + word + self.pieces[blank + 1]
+        pieces = (*self.pieces[:blank], joined, *self.pieces[blank + 2 :])
+        return Site(self.move, pieces, self.old[:blank] + self.old[blank + 1 :], 0)
 
     def _before(self, blank: int) -> str:
         return "_".join(self.pieces[: blank + 1])
@@ -53,10 +37,15 @@ class Site:
 
 
 def sites(
-    text: str, words: Sequence[Span], blame: np.ndarray, opposed: Sequence[int], fixed: np.ndarray
+    text: str,
+    words: Sequence[Span],
+    blame: np.ndarray,
+    opposed: Sequence[int],
+    fixed: np.ndarray,
+    power: float,
 ) -> Iterator[Site]:
     """`opposed` numbers the words that plainly belong to another label. `fixed` marks any that must stay."""
-    weights = [BLAME_POWER * math.log(share) for share in blame]
+    weights = [power * math.log(share) for share in blame]
     if len(opposed) > 1:  # blanked together, so that none talks the filler into the old label
         spans = sorted(words[number] for number in sorted(opposed, key=lambda n: -blame[n])[:MAX_BLANKS])
         edges = [0, *(edge for span in spans for edge in span), len(text)]

@@ -1,0 +1,1 @@
+"""What decides a status: the rules for keeping a pair, and the verifier."""

@@ -1,0 +1,1 @@
+"""What scores a text, and what it says of single words."""

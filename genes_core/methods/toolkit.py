@@ -1,0 +1,106 @@
+"""What every method draws on: its models, its steering and the terms of Eq. 2."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from genes_core.guides.gradient import GradientSaliency
+from genes_core.guides.guide import Guide, Saliency
+from genes_core.guides.occlusion import OcclusionSaliency
+from genes_core.guides.requirement import probability, requirements
+from genes_core.guides.sentence_steering import SentenceSteering
+from genes_core.guides.steering import Steering
+from genes_core.guides.vocabulary import Vocabulary
+from genes_core.labels import Labels
+from genes_core.methods.terms import UserTerm, attribute_term, bertscore_term, bleu_term, user_term
+from genes_core.models.classifier import Classifier
+from genes_core.models.encoder import Encoder, floor_for
+from genes_core.models.filler import Filler
+from genes_core.models.language_model import LanguageModel
+from genes_core.models.loading import best_device
+from genes_core.models.rewriter import Rewriter
+from genes_core.models.store import ModelStore
+from genes_core.sampler.chain import State
+from genes_core.sampler.energy import Energy, Term
+from genes_core.settings import Settings
+from genes_core.text.words import lower_words
+from genes_core.word_counts import WordCounts
+
+
+class Toolkit:
+    """Each model is loaded when it is first asked for, by its name in `Models`."""
+
+    def __init__(self, settings: Settings, store: ModelStore, terms: Sequence[UserTerm] = ()) -> None:
+        self.settings, self.sampler, self.store = settings, settings.sampler, store
+        self.user_terms = [user_term(term) for term in terms]
+        self.requirements = requirements(settings, store.classifier)
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.store.encoder(self.settings.models.encoder)
+
+    @property
+    def fluency(self) -> LanguageModel:
+        return self.store.language_model(self.settings.models.fluency)
+
+    @property
+    def proposer(self) -> Rewriter:
+        return self.store.rewriter(self.settings.models.proposer)
+
+    @property
+    def filler(self) -> Filler:
+        return self.store.once((Filler, self.encoder), lambda: Filler(self.encoder))
+
+    @property
+    def floor(self) -> float:
+        return floor_for(self.encoder.layers, self.sampler.floor)
+
+    def steering(self, writer: Filler | Rewriter, local: bool = False) -> Steering:
+        guides = [guide for needed in self.requirements for guide, _ in needed.options]
+        saliencies = {g: self.store.once((g, writer), partial(_saliency, g, writer.strings)) for g in guides}
+        return Steering(self.requirements, saliencies, local)
+
+    def sentence_steering(self, texts: Sequence[str], targets: Sequence[int]) -> SentenceSteering:
+        plain, name, lexicons = self.steering(self.filler), self.settings.discriminator, {}
+        counts = self.store.once((WordCounts, name), lambda: WordCounts.load(name))
+        for target in dict.fromkeys(targets):
+            own = (text for text, its in zip(texts, targets, strict=True) if its == target)
+            words = [word for word, _ in Counter(w for text in own for w in lower_words(text)).most_common()]
+            make = partial(Vocabulary, plain, self.filler.strings, counts, target)
+            lexicons[target] = self.store.once((plain.guide, self.filler, target), make).lexicon(
+                words, self.sampler
+            )
+        return SentenceSteering(replace(plain, lexicons=lexicons), self.sampler)
+
+    def paper_energy(self, floor: float) -> Energy:
+        attributes = [attribute_term(needed, self.sampler.beta1) for needed in self.requirements]
+        return Energy([self.bleu(twins_only=False), *attributes, *self.user_terms, self.bertscore(floor)])
+
+    def bleu(self, twins_only: bool) -> Term:
+        return bleu_term(self.sampler.beta2 * (1 - self.sampler.alpha), twins_only)
+
+    def bertscore(self, floor: float) -> Term:
+        return bertscore_term(self.encoder, self.sampler.beta2 * self.sampler.alpha, floor)
+
+    def stops_early(self, state: State) -> bool:
+        """The paper's rule, if `stop_at` is set."""
+        best, enough = state.best, self.sampler.stop_at
+        if best is None or enough is None or best.scores["bertscore"] < self.floor:
+            return False
+        return all(probability(best.scores[needed.name]) > enough for needed in self.requirements)
+
+
+@dataclass(frozen=True)
+class Block:
+    """What a method builds the kernel of one block from."""
+
+    tools: Toolkit
+    labels: Labels
+    sentences: SentenceSteering | None = None  # set where the chains are sentences of long texts
+
+
+def _saliency(guide: Guide, strings: Sequence[str]) -> Saliency:
+    if isinstance(guide, Classifier):
+        return GradientSaliency(guide, strings)
+    return OcclusionSaliency(guide, strings, best_device())
