@@ -15,6 +15,7 @@ Status = Literal[
     "duplicate",  # the same text as an earlier variant
     "skipped",  # nothing to work on: no words, no label, too long, or already at the target
     "failed",  # an error while working on this row
+    "rejected",  # kept, until a reviewer marked it no
 ]
 
 

@@ -18,8 +18,12 @@ def export(
     top_n: options.TopN = None,
     mix: options.Mix = None,
     approved: Annotated[
-        str | None, Option("--approved", metavar="REVIEW", help="Only rows marked yes in this workbook.")
+        str | None,
+        Option("--approved", metavar="REVIEW", help="From now on, only rows marked yes in a workbook."),
     ] = None,
+    drop_review: Annotated[
+        bool, Option("--drop-review", help="Forget the run's marks and corrections.")
+    ] = False,
     keep_column: Annotated[
         list[str] | None,
         Option(
@@ -32,21 +36,20 @@ def export(
 ) -> None:
     """Write a run's augmented set anew, without generating again.
 
-    Each export chooses afresh among all kept rows. The format and kept columns stay as they last were.
+    Each export chooses afresh among all kept rows. The format, kept columns and review stay.
     """
     from pipelines import console
-    from pipelines.config import Export, parse
-    from pipelines.reports.review import read_approved
-    from pipelines.run.export import export_run
+    from pipelines.config import Export
+    from pipelines.reports.review import read_marks
+    from pipelines.run.export import check_threshold, export_run
     from pipelines.run.folder import RunFolder
+    from pipelines.run.review import Review
+    from pipelines.store.manifest import parse_stored
     from pipelines.tables import Columns
     from pipelines.tables.survey import Survey
 
     folder = RunFolder.at(run)
-    run_id = folder.manifest().id  # no lock is left in a folder that is not a run
-    marked = read_approved(approved, run_id) if approved else None
-    if marked is not None and not marked:
-        raise GenesError(f"No row of {approved} has yes in its approved column.")
+    folder.manifest()  # no lock is left in a folder that is not a run
     with folder.held():
         manifest = folder.manifest()
         folder.check_complete(manifest)
@@ -58,13 +61,24 @@ def export(
             mix=mix,
             keep_columns=tuple(keep_column or last.keep_columns),
         )
+        review = Review() if drop_review else Review.of(folder, manifest)
+        if approved:
+            marks = read_marks(approved, manifest.id, folder.read_candidates(), manifest.input.labels)
+            review = Review(only_approved=True, decisions=review.decisions | marks.decisions)
+            if not any(decision.approved for decision in review.decisions.values()):
+                raise GenesError(f"No row of {approved} has yes in its approved column.")
         try:
-            survey = Survey(input or manifest.input.paths, parse(Columns, manifest.input.columns))
+            survey = Survey(
+                input or manifest.input.paths, parse_stored(Columns, manifest.input.columns, folder)
+            )
         except GenesError as error:
             raise GenesError(
                 f"{error} An export reads the run's input again: name it with --input."
             ) from None
         folder.check_same_input(manifest, survey.fingerprint, survey.size)
         manifest.input.paths = survey.paths
-        export_run(folder, manifest, survey, choice, marked)
+        check_threshold(choice, manifest.settings["min_confidence"])
+        if approved or drop_review:
+            review.save(folder)
+        export_run(folder, manifest, survey, choice)
     console.summary(summaries.export_lines(run, manifest), summaries.evaluate_command(run))

@@ -22,6 +22,7 @@ def review(
     from pipelines.config import Export
     from pipelines.reports.review import write_review
     from pipelines.run.folder import RunFolder
+    from pipelines.run.review import Review, with_checks
     from pipelines.run.selection import select
     from pipelines.store.location import Location
 
@@ -33,10 +34,10 @@ def review(
         raise GenesError("The workbook's name must end in .xlsx.")
     if Location.of(out).exists():
         raise GenesError(f"{out} exists, and may hold someone's marks. Remove it, or give another --out.")
-    kept = select(folder.read_candidates, Export(top_n=top_n), manifest.input.rows, manifest.settings["seed"])
+    kept = select(lambda: with_checks(folder.read_candidates()), Export(top_n=top_n), 0, 0)
     with Location.of(out).writing() as sink:
-        write_review(kept, sink, manifest.id)
+        write_review(kept, sink, manifest.id, Review.of(folder, manifest).decisions)
     console.summary(
-        [f"Wrote {out}. Put yes in the approved column of each row to keep, and save it."],
+        [f"Wrote {out}. Mark each row yes or no, or correct its text or label, and save it."],
         ["genes", "export", run, "--approved", out],
     )

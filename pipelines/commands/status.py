@@ -1,12 +1,13 @@
 """`genes status`"""
 
+from collections import Counter
+
 from pipelines.commands import options, summaries
 
 
 def status(run: options.Run) -> None:
     """Tell how far a run is."""
     from pipelines import console
-    from pipelines.run.candidates import count_statuses
     from pipelines.run.folder import RunFolder
     from pipelines.store.lock import is_held
 
@@ -16,15 +17,18 @@ def status(run: options.Run) -> None:
         console.summary(["Running: checking the input, or training discriminators."])
         return
     manifest = folder.manifest()
-    if manifest.state == "finished":
+    written = sorted(folder.finished_blocks().values())
+    if manifest.state == "finished" and len(written) == manifest.blocks:
         console.summary(
             ["Finished.", *summaries.export_lines(run, manifest)], summaries.evaluate_command(run)
         )
         return
 
-    written = sorted(folder.finished_blocks().values())
-    counts = count_statuses(folder.read_candidates())
-    rows, sources = sum(counts.values()) // manifest.settings["variants"], manifest.input.sources
+    counts, rows = Counter[str](), 0
+    for table in folder.read_candidates():
+        counts.update(table["status"].to_pylist())
+        rows += len(table["id"].unique())
+    sources = manifest.input.sources
     lines = [f"{'Running' if running else 'Stopped'}: {rows:,} of {sources:,} rows ({rows / sources:.0%})."]
     if counts:
         lines.append(summaries.yield_line(counts))

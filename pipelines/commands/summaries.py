@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipelines.run.manifest import RunManifest
+    from pipelines.run.manifest import Exported, RunManifest
 
 
 def training_lines(reports: Mapping[str, Any]) -> Iterator[str]:
@@ -28,11 +28,19 @@ def export_lines(run: str, manifest: "RunManifest") -> list[str]:
     export, run = manifest.export, run.rstrip("/")
     assert export
     return [
+        *manifest.input.notes,
         yield_line(manifest.counts),
+        *_review_lines(export),
         f"{run}/{export.file}: {export.original_rows:,} original and "
         f"{export.synthetic_rows:,} synthetic rows.",
         f"{run}/report.html: the run at a glance.",
     ]
+
+
+def _review_lines(export: "Exported") -> Iterator[str]:
+    if export.reviewed or export.rejected or export.corrected:
+        rest = " Only approved twins are exported." if export.reviewed else ""
+        yield f"Review: {export.rejected:,} rejected, {export.corrected:,} corrected.{rest}"
 
 
 def evaluate_command(run: str) -> list[str]:

@@ -7,16 +7,16 @@ from typing import Any
 from genes_core.errors import GenesError
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
-from pipelines import console
 from pipelines.cluster.shipping import discriminators
-from pipelines.config import Config, parse
+from pipelines.config import Config
 from pipelines.run.folder import RunFolder
 from pipelines.store.folder import DISCRIMINATOR
 from pipelines.store.location import Location
+from pipelines.store.manifest import parse_stored
 from pipelines.tables.pairs import load_pairs
 from pipelines.tables.survey import stratified_sample
 
-NO_TEXT = ("refused", "malformed", "failed")
+NO_TEXT = ("refused", "malformed", "failed", "rejected")
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,7 @@ def _attempt(pair: Pair) -> Pair:
 
 
 def _run_settings(path: str) -> Settings:
-    manifest = RunFolder.at(path).manifest()
-    if manifest.state != "finished":
-        console.note(f"Warning: {path} is not finished. These figures are for its rows so far.")
-    settings = parse(Settings, manifest.settings)
+    settings = parse_stored(Settings, RunFolder.at(path).manifest().settings, path)
 
     def found(name: str) -> str:
         """A model that the run trained is in the run's folder, wherever that has been moved."""

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
+from genes_core import REVISION
 from genes_core.errors import GenesError
 from pipelines import console
 from pipelines.cluster.pool import Pool, plan_pool
@@ -35,6 +36,7 @@ def run_job(job: Job) -> RunManifest:
         setup = Setup(stack, job, run)
         manifest: RunManifest | None = setup.earlier
         if manifest is None or len(run.finished_blocks()) < manifest.blocks:
+            _check_same_generator(run, manifest)
             work = prepare(setup, run)
             setup.check_hold()
             manifest = _manifest(setup, work)
@@ -68,6 +70,14 @@ def prepare(setup: Setup, run: RunFolder) -> Work:
     return Work(sources, pool, trained, None if has_passed else setup.quiz(sources))
 
 
+def _check_same_generator(run: RunFolder, earlier: RunManifest | None) -> None:
+    if earlier and earlier.revisions[-1] != REVISION and run.finished_blocks():
+        raise GenesError(
+            f"{run} was begun by a version of GENES that makes other twins (revision "
+            f"{earlier.revisions[-1]}, now {REVISION}). Finish it with that version, or use another --out."
+        )
+
+
 def _is_exported(run: RunFolder, manifest: RunManifest, export: Export) -> bool:
     """The same command must not undo a later `genes export`, so it is compared with its own last request."""
     is_same = manifest.state == "finished" and manifest.requested_export == export
@@ -76,10 +86,12 @@ def _is_exported(run: RunFolder, manifest: RunManifest, export: Export) -> bool:
 
 def _manifest(setup: Setup, work: Work) -> RunManifest:
     survey, earlier, trained = setup.survey, setup.earlier, work.trained
-    identity = json.dumps([survey.fingerprint, setup.request], sort_keys=True)
+    identity = json.dumps(
+        [survey.fingerprint, setup.request, [*trained.revisions.values()], REVISION], sort_keys=True
+    )
     training_seconds = sum(report["seconds"] for report in trained.reports.values())
     return RunManifest(
-        id=hashlib.sha256(identity.encode()).hexdigest()[:8],
+        id=earlier.id if earlier else hashlib.sha256(identity.encode()).hexdigest()[:8],
         created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
         started=time.time(),
         request=setup.request,
@@ -93,10 +105,13 @@ def _manifest(setup: Setup, work: Work) -> RunManifest:
             rows=survey.size,
             labels=dict(survey.label_counts),
             sources=work.sources.size,
+            notes=survey.notes,
         ),
+        revisions=[REVISION],
         blocks=work.sources.blocks,
         pool=asdict(work.pool),
         timings=earlier.timings if earlier else {"training": round(training_seconds, 2), "generation": 0},
+        export=earlier.export if earlier else None,
     )
 
 

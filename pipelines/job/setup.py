@@ -1,22 +1,28 @@
 """Everything before a run's or a sweep's work: the checks, quickest first, then Ray, then any training."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from genes_core.settings import Settings
 from pipelines.cluster.pool import with_preset
-from pipelines.cluster.shipping import check_lasting, models_in_use
+from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use
 from pipelines.config import Config
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
 from pipelines.job.worker import MakeGenerator, load_generator
 from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.store.folder import DISCRIMINATOR, ResumableFolder
+from pipelines.store.location import Location
+from pipelines.store.manifest import as_json, parse_stored
 from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
+from pipelines.training.trainer import RECORD
+
+_TRAINED_HERE = ".trained-here"
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class Setup:
         self.check_hold = stack.enter_context(folder.held())
         self.earlier = folder.earlier()
         if self.earlier:
-            folder.check_same_request(self.earlier.request, self.request)
+            folder.check_same_request(self._earlier_request(self.earlier.request), self.request)
             folder.check_same_input(self.earlier, self.survey.fingerprint, self.survey.size)
 
     @cached_property
@@ -67,9 +73,13 @@ class Setup:
 
     @property
     def request(self) -> dict[str, Any]:
-        source = self.survey.source
-        columns = {"text": source.text, "label": self.survey.label, "id": source.id}
-        return asdict(self.asked) | {"columns": columns, "limit": self.job.limit} | self._more_request
+        rows = {"columns": self.survey.reading, "limit": self.job.limit}
+        return asdict(self.asked) | rows | self._more_request
+
+    def _earlier_request(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """As this version would have written it: a setting that has come since has its default."""
+        settings = parse_stored(Settings, stored, self._folder).resolved()
+        return as_json({key: stored.get(key) for key in self.request} | asdict(settings))
 
     def sources(self, limit: int | None, *other_models: str) -> Sources:
         """Checks the models and the labels, as far as that can be done before training."""
@@ -88,13 +98,39 @@ class Setup:
 
     def train(self, *other_models: str) -> Trained:
         """Trains the discriminators that are not named. It comes after `sources`."""
-        reports = self._trainer.train(self.session)
         settings = self._trainer.trained_settings
+        if self.earlier and all(map(self._is_there, discriminators(settings))):
+            reports = self.earlier.training  # other weights would not go with the work that is done
+        else:
+            with self._claiming_discriminator():
+                reports = self._trainer.train(self.session)
         models = self._models | find_models(settings, known=self._models)
         revisions = {name: models[name].revision for name in [*models_in_use(settings), *other_models]}
         if self.earlier:
             self._folder.check_same_models(self.earlier, revisions)
         return Trained(settings, models[settings.discriminator].classes, revisions, reports)
+
+    def _is_there(self, discriminator: str) -> bool:
+        return discriminator in self._models or (Location.of(discriminator) / RECORD).exists()
+
+    @contextmanager
+    def _claiming_discriminator(self) -> Iterator[None]:
+        """Training may write only over what a job trained into this very place. A copy is someone's own."""
+        out = self._folder.location / DISCRIMINATOR
+        mark, place = out / _TRAINED_HERE, hashlib.sha256(out.uri.encode()).digest()
+
+        def is_empty() -> bool:
+            return not any(one.is_file and one.base_name[0] != "." for one in out.entries(recursive=True))
+
+        if self._trainer.base_models and not (mark.exists() and mark.read_bytes() == place):
+            self._trainer.check_unused()
+            if is_empty():
+                mark.write_bytes(place)
+        try:
+            yield
+        finally:
+            if is_empty():
+                mark.remove()
 
     @cached_property
     def _existing_session(self) -> Session | None:

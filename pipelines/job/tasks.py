@@ -49,7 +49,7 @@ class FolderTasks:
                 self._footer = reader.metadata
                 rows = reader.read_row_group(task, use_threads=False)
             for number, block in blocks_of(rows):
-                if not self._run.block(number).exists():  # a task runs again after its actor's death
+                if not self._run.has_block(number):  # a task runs again after its actor's death
                     self._run.write_block(number, as_table(worker.generate(number, block)))
         return pa.table({"rows": [len(rows)]})
 
@@ -60,8 +60,6 @@ def staged(run: RunFolder, tasks: Iterable[pa.Table]) -> Iterator[FolderTasks]:
     for entry in run.location.entries():
         if entry.base_name.startswith(_STAGED):
             (run.location / entry.base_name).remove()
-    run.location.remove_partial_files()
-    (run.location / "candidates").remove_partial_files()
     with _storage_errors(run):
         folder_tasks = FolderTasks(run, tasks)
     try:

@@ -1,13 +1,22 @@
-"""The review round trip: kept pairs out to a spreadsheet, and a person's verdicts back."""
+"""The review round trip: kept pairs out to a spreadsheet, and a person's decisions back."""
 
-from collections.abc import Iterable
-from typing import IO
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
+from pipelines import console
+from pipelines.run.review import Decision, with_checks
 from pipelines.tables import Columns, find_column, open_table
+from pipelines.tables.columns import list_names, match_column
+from pipelines.tables.parts import as_text
 from pipelines.tables.writers import write_xlsx
 
 SCHEMA = pa.schema(
@@ -16,39 +25,117 @@ SCHEMA = pa.schema(
         ("p_target", pa.float64()),
         ("id", pa.string()),
         ("variant", pa.int64()),
-        ("run", pa.string()),
+        *((name, pa.string()) for name in ("kind", "run", "check")),
     ]
 )
 YES = {"yes", "y", "x", "ok", "approved", "1", "✓", "✔"}  # TRUE has the key "1"
 NO = {"no", "n", "rejected", "0"}
 
-
-def write_review(kept: Iterable[pa.Table], sink: IO[bytes], run_id: str) -> None:
-    """Writes candidates to an xlsx with an empty `approved` column."""
-    batches = (
-        table.append_column("approved", pa.nulls(len(table), pa.string()))
-        .append_column("run", pa.repeat(run_id, len(table)))
-        .select(SCHEMA.names)
-        for table in kept
-    )
-    write_xlsx(batches, SCHEMA, sink, wide=("source_text", "text"), choices={"approved": ("yes", "no")})
+Cells = dict[str, str]  # a row of the workbook, with the columns of SCHEMA that it still has
 
 
-def read_approved(path: str, run_id: str) -> set[tuple[str, int]]:
-    """The id and variant of each row marked yes. Rows may have been sorted or deleted."""
-    source = open_table([str(path)], Columns(text="approved", label=None, id="id"))
-    columns = [find_column(source.schema.names, name) for name in ("id", "variant", "run", "approved")]
-    verdicts: dict[tuple[str, int], bool] = {}
+@dataclass(frozen=True)
+class Marks:
+    decisions: dict[str, Decision]  # by the twin's check
+
+
+def write_review(
+    twins: Iterable[pa.Table], sink: IO[bytes], run_id: str, decisions: Mapping[str, Decision]
+) -> None:
+    """Writes twins that have their checks to an xlsx, with the decisions that were made before."""
+
+    def shown(twin: dict[str, Any]) -> dict[str, Any]:
+        if decision := decisions.get(twin["check"]):
+            twin |= decision.corrections | {"approved": "yes" if decision.approved else "no"}
+        return twin | {"run": run_id}
+
+    batches = (pa.Table.from_pylist([*map(shown, table.to_pylist())], SCHEMA) for table in twins)
+    _write(batches, SCHEMA, sink)
+
+
+def _write(batches: Iterable[pa.Table], schema: pa.Schema, sink: IO[bytes]) -> None:
+    write_xlsx(batches, schema, sink, wide=("source_text", "text"), choices={"approved": ("yes", "no")})
+
+
+def read_marks(path: str, run_id: str, candidates: Iterable[pa.Table], labels: Iterable[str]) -> Marks:
+    """What a workbook says of these candidates. Its rows may have been sorted or deleted."""
+    waiting: dict[object, list[Cells]] = defaultdict(list)
+    for row in _rows(path, run_id):
+        waiting[row.get("check") or (row["id"], label_key(row["variant"]))].append(row)
+    spellings = {label_key(label): label for label in labels if label}
+    matched, unmatched = [], []
+    for table in with_checks(candidates):
+        spellings = {label_key(one): one for one in pc.unique(table["label"]).to_pylist() if one} | spellings
+        for twin in table.filter(pc.field("status") == "kept").to_pylist():
+            matched += [(row, twin) for row in waiting.pop(twin["check"], ())]
+            for row in waiting.pop((twin["id"], str(twin["variant"])), ()):
+                if _was_shown(twin, row):
+                    matched.append((row, twin))
+                else:
+                    unmatched.append(row)
+
+    decisions: dict[str, Decision] = {}
+    for row, twin in matched:
+        where = f"{path}: The row with id {row['id']!r}"
+        decision = _decision(row, twin, spellings, where)
+        if decision and decisions.setdefault(twin["check"], decision) != decision:
+            raise GenesError(f"{where} is there twice, with different marks or corrections.")
+    if stale := sum(bool(row["approved"]) for rows in (unmatched, *waiting.values()) for row in rows):
+        if not decisions:
+            raise GenesError(f"{path}: Its marks are for texts that this run does not have.")
+        console.note(f"Left out {stale:,} mark(s) for texts that this run does not have.")
+    return Marks(decisions)
+
+
+def _rows(path: str, run_id: str) -> Iterator[Cells]:
+    source = open_table([path], Columns(text="approved", label=None, id="id"))
+    names = {name: match_column(source.schema.names, name) for name in SCHEMA.names}
+    names |= {name: find_column(source.schema.names, name) for name in ("variant", "run")}
     for batch in source.batches():
-        for id, variant, run, mark in zip(*(batch[name].to_pylist() for name in columns), strict=True):
-            if not (mark := label_key(mark)):
-                continue
-            if not id or not label_key(variant).isdecimal():
-                raise GenesError(f"{path}: A marked row has lost its id or its variant.")
-            if run != run_id:  # runs of one input share their ids, but not their rewrites
-                raise GenesError(f"{path}: The row with id {id!r} is from another run than {run_id}.")
-            if mark not in YES | NO:
-                raise GenesError(f"{path}: The row with id {id!r} is marked neither yes nor no.")
-            if verdicts.setdefault((id, int(label_key(variant))), mark in YES) != (mark in YES):
-                raise GenesError(f"{path}: The row with id {id!r} is marked both yes and no.")
-    return {key for key, approved in verdicts.items() if approved}
+        for record in batch.to_pylist():
+            row = {name: as_text(record[found]) or "" for name, found in names.items() if found}
+            row["approved"] = label_key(row["approved"])
+            if row["approved"]:
+                where = f"{path}: The row with id {row['id']!r}"
+                if not row["id"] or not label_key(row["variant"]).isdecimal():
+                    raise GenesError(f"{path}: A marked row has lost its id or its variant.")
+                if row["run"] != run_id:
+                    raise GenesError(f"{where} is from another run than {run_id}.")
+                if row["approved"] not in YES | NO:
+                    raise GenesError(f"{where} is marked neither yes nor no.")
+            if row["run"] == run_id:
+                yield row
+
+
+def _was_shown(twin: Mapping[str, Any], row: Cells) -> bool:
+    """For a workbook of format 1, which has no checks. A corrected twin is known by its exact score."""
+    if _words(row.get("text", "")) == _words(twin["text"]):
+        return True
+    with suppress(ValueError):
+        score = float(row.get("p_target", ""))
+        return score < 1 and math.isclose(score, twin["p_target"] or 0, rel_tol=1e-12)
+    return False
+
+
+def _decision(row: Cells, twin: Mapping[str, Any], labels: Mapping[str, str], where: str) -> Decision | None:
+    """Whoever corrects a twin wants it, so a correction needs no mark."""
+    if row["approved"] in NO:
+        return Decision(approved=False)
+    text, label = row.get("text", twin["text"]), label_key(row.get("label", twin["label"]))
+    if not row["approved"] and not (text.strip() and label):
+        return None
+    if not text.strip():
+        raise GenesError(f"{where} is approved, but has no text.")
+    if label not in labels:
+        raise GenesError(f"{where} has a label that is none of {list_names(sorted(labels.values()))}.")
+    decision = Decision(
+        approved=True,
+        text=None if _words(text) == _words(twin["text"]) else text,
+        label=None if label == label_key(twin["label"]) else labels[label],
+    )
+    return decision if row["approved"] or decision.corrections else None
+
+
+def _words(text: str) -> list[str]:
+    """Spreadsheet programs change line ends, spaces and control characters, and that is no correction."""
+    return "".join(character if character.isprintable() else " " for character in text).split()

@@ -7,14 +7,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from genes_core import REVISION
 from genes_core.records import Pair
 
 _ARROW_TYPES: dict[Any, Any] = {bool: pa.bool_(), int: pa.int64(), float | None: pa.float64()}
-SCHEMA = pa.schema((column.name, _ARROW_TYPES.get(column.type, pa.string())) for column in fields(Pair))
+_PAIR = [(column.name, _ARROW_TYPES.get(column.type, pa.string())) for column in fields(Pair)]
+SCHEMA = pa.schema([*_PAIR, ("revision", pa.int64())])
+FIRST_REVISION = 1
+_DEFAULTS = {column.name: column.default for column in fields(Pair)} | {"revision": FIRST_REVISION}
 
 
 def as_table(results: Sequence[Pair]) -> pa.Table:
-    return pa.Table.from_pylist([vars(result) for result in results], SCHEMA)
+    return pa.Table.from_pylist([vars(result) | {"revision": REVISION} for result in results], SCHEMA)
 
 
 def as_pairs(table: pa.Table) -> list[Pair]:
@@ -23,9 +27,9 @@ def as_pairs(table: pa.Table) -> list[Pair]:
 
 def with_later_columns(table: pa.Table) -> pa.Table:
     """A block from an earlier version, with the default in each column that pairs have gained since."""
-    for column in fields(Pair):
+    for column in SCHEMA:
         if column.name not in table.column_names:
-            default = pa.scalar(column.default, SCHEMA.field(column.name).type)
+            default = pa.scalar(_DEFAULTS[column.name], column.type)
             table = table.append_column(column.name, pa.repeat(default, len(table)))
     return table.select(SCHEMA.names).cast(SCHEMA)
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import get_args
 
 import pyarrow as pa
 
@@ -16,8 +15,9 @@ from pipelines.run.augmented import AugmentedSet
 from pipelines.run.candidates import count_statuses
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import Exported, RunManifest
-from pipelines.run.selection import Approved, select
-from pipelines.tables import OutputFormat, write_table
+from pipelines.run.review import Review
+from pipelines.run.selection import select
+from pipelines.tables import write_table
 from pipelines.tables.survey import Survey
 
 
@@ -29,17 +29,20 @@ def check_threshold(export: Export, run_threshold: float) -> None:
         )
 
 
-def export_run(
-    run: RunFolder, manifest: RunManifest, survey: Survey, export: Export, approved: Approved | None = None
-) -> None:
+def export_run(run: RunFolder, manifest: RunManifest, survey: Survey, export: Export) -> None:
     """Writes the outputs and updates the manifest. The caller holds the folder."""
     started = time.monotonic()
     check_threshold(export, manifest.settings["min_confidence"])
     run.check_complete(manifest)
+    if review := Review.of(run, manifest):
+        review.save(run)  # format 1 has its decisions only in the file that is about to be replaced
+    earlier = manifest.export
     augmented = AugmentedSet(survey, export.keep_columns, manifest.id)
     file = f"augmented.{export.format}"
     with run.spooled_candidates() as candidates:
-        rewrites = select(candidates, export, survey.size, manifest.settings["seed"], approved)
+        rewrites = select(
+            lambda: review.apply(candidates()), export, survey.training_size, manifest.settings["seed"]
+        )
         with (run.location / file).writing() as sink:
             write_table(_with_progress(augmented.batches(rewrites)), augmented.schema, sink, export.format)
         manifest.state = "finished"
@@ -47,17 +50,18 @@ def export_run(
         manifest.export = Exported(
             **asdict(export),
             file=file,
-            reviewed=approved is not None,
+            reviewed=review.only_approved,
+            rejected=sum(not one.approved for one in review.decisions.values()),
+            corrected=sum(bool(one.corrections) for one in review.decisions.values()),
             original_rows=survey.size,
             synthetic_rows=augmented.synthetic_rows,
         )
         manifest.timings["export"] = round(time.monotonic() - started, 2)
         (run.location / "report.html").write_text(render_run_report(asdict(manifest), candidates()))
     (run.location / "README.md").write_text(render_card(asdict(manifest)))
+    if earlier and earlier.file != file:  # it would be taken for this export
+        (run.location / earlier.file).remove()
     run.save(manifest)
-    # An earlier export in another format would be taken for this one.
-    for other in set(get_args(OutputFormat)) - {export.format}:
-        (run.location / f"augmented.{other}").remove()
 
 
 def _with_progress(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:

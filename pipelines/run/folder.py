@@ -1,10 +1,9 @@
 """The files of a run."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ from pipelines.run.candidates import SCHEMA, with_later_columns
 from pipelines.run.manifest import RunManifest
 from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
+from pipelines.store.scratch import scratch_folder
 
 _BLOCKS_READ_TOGETHER = 64
 
@@ -23,6 +23,7 @@ Candidates = Callable[[], Iterator[pa.Table]]  # each call streams all of them, 
 
 class RunFolder(ResumableFolder[RunManifest]):
     kind, manifest_file, manifest_type = "a run", "run.json", RunManifest
+    format_version = 2
 
     def has_work(self, manifest: RunManifest) -> bool:
         """The cure for a run that failed before its first block may be another setting."""
@@ -37,16 +38,20 @@ class RunFolder(ResumableFolder[RunManifest]):
     def block(self, number: int) -> Location:
         return self.location / "candidates" / f"{number:08d}.parquet"
 
+    def has_block(self, number: int) -> bool:
+        block = self.block(number)
+        return bool(block.filesystem.get_file_info(block.path).size)
+
     def write_block(self, number: int, candidates: pa.Table) -> None:
         with self.block(number).writing() as file:
             pq.write_table(candidates, file, write_statistics=False)
 
     def finished_blocks(self) -> dict[int, float]:
-        """Each finished block's number, in order, and when it was written."""
+        """Each finished block's number, in order, and when it was written. An empty file is no block."""
         return {
             int(entry.base_name[:8]): entry.mtime_ns / 1e9
             for entry in (self.location / "candidates").entries()
-            if re.fullmatch(r"\d{8}\.parquet", entry.base_name)
+            if re.fullmatch(r"\d{8}\.parquet", entry.base_name) and entry.size
         }
 
     def read_candidates(self) -> Iterator[pa.Table]:
@@ -59,7 +64,7 @@ class RunFolder(ResumableFolder[RunManifest]):
     @contextmanager
     def spooled_candidates(self) -> Iterator[Candidates]:
         """For several passes: opening each block is the slow part, so they are joined on local disk."""
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             path = str(Path(scratch) / "candidates.arrows")
             with pa.ipc.new_stream(path, SCHEMA, options=pa.ipc.IpcWriteOptions(compression="lz4")) as spool:
                 for table in self.read_candidates():
@@ -73,10 +78,7 @@ class RunFolder(ResumableFolder[RunManifest]):
 
     def _read_block(self, number: int) -> pa.Table:
         block = self.block(number)
-        try:
-            table = pq.ParquetFile(pa.BufferReader(block.read_bytes())).read(use_threads=False)
-        except pa.ArrowInvalid as error:
-            raise GenesError(
-                f"{block} is damaged. Delete it, and genes augment will make it again."
-            ) from error
-        return with_later_columns(table)
+        with suppress(pa.ArrowInvalid):
+            if table := pq.ParquetFile(pa.BufferReader(block.read_bytes())).read(use_threads=False):
+                return with_later_columns(table)
+        raise GenesError(f"{block} is damaged. Delete it, and genes augment will make it again.")

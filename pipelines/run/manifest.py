@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipelines.config import Export
+from pipelines.run.candidates import FIRST_REVISION
 from pipelines.store.manifest import Input, Manifest
 
 
@@ -12,12 +13,15 @@ class RunInput(Input):
     columns: dict[str, Any]
     labels: dict[str, int]
     sources: int
+    notes: list[str] = field(default_factory=list)  # on the rows that were left alone
 
 
 @dataclass(frozen=True, kw_only=True)
 class Exported(Export):
     file: str
     reviewed: bool  # only approved twins are in it
+    rejected: int = 0
+    corrected: int = 0
     original_rows: int
     synthetic_rows: int
 
@@ -30,6 +34,7 @@ class RunManifest(Manifest):
     started: float
     state: Literal["generating", "failed", "finished"] = "generating"
     settings: dict[str, Any]  # as they were written: parsing would add the defaults of later settings
+    revisions: list[int] = field(default_factory=lambda: [FIRST_REVISION])  # of the generators behind it
     blocks: int
     pool: dict[str, Any]
     counts: dict[str, int] = field(default_factory=dict)

@@ -1,24 +1,22 @@
 """Which candidates join the augmented set. Only one number a candidate is ever held in memory."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genes_core.records import FLIP
 from pipelines.config import Export
 from pipelines.run.folder import Candidates
+from pipelines.run.review import PERSON
 
-Approved = Container[tuple[str, int]]  # of ids and variants
 
-
-def select(
-    candidates: Candidates, export: Export, original_rows: int, seed: int, approved: Approved | None = None
-) -> Iterator[pa.Table]:
-    """The kept rows that are approved and over the threshold; of those the top n; of those the mix."""
-    chosen: Candidates = partial(_eligible, candidates, export.min_confidence or 0, approved)
+def select(candidates: Candidates, export: Export, original_rows: int, seed: int) -> Iterator[pa.Table]:
+    """The kept rows that are over the threshold; of those the top n; of those the mix."""
+    chosen: Candidates = partial(_eligible, candidates, export.min_confidence or 0)
     if export.top_n is not None:
         chosen = _best(chosen, _confidence, export.top_n)
     if export.mix is not None:
@@ -27,13 +25,10 @@ def select(
     return chosen()
 
 
-def _eligible(candidates: Candidates, threshold: float, approved: Approved | None) -> Iterator[pa.Table]:
+def _eligible(candidates: Candidates, threshold: float) -> Iterator[pa.Table]:
     for table in candidates():
         kept = table.filter(pc.field("status") == "kept")
-        passes = _confidence(kept) >= threshold
-        if approved is not None:
-            passes &= np.array([key in approved for key in _keys(kept)], bool)
-        yield kept.filter(passes)
+        yield kept.filter(_confidence(kept) >= threshold)
 
 
 def _best(candidates: Candidates, score: Callable[[pa.Table], np.ndarray], count: int) -> Candidates:
@@ -57,7 +52,9 @@ def _best(candidates: Candidates, score: Callable[[pa.Table], np.ndarray], count
 
 
 def _confidence(table: pa.Table) -> np.ndarray:
-    return table["p_target"].fill_null(0).to_numpy().copy()
+    """A person's word is as good as any score. A neighbour may have only the verifier's."""
+    scores = pc.coalesce(*(table[name] for name in ("p_target", "p_verified") if name in table.column_names))
+    return pc.if_else(pc.equal(table["method"], PERSON), 1.0, scores).fill_null(0).to_numpy().copy()
 
 
 def _lot(seed: int, table: pa.Table) -> np.ndarray:
@@ -66,5 +63,6 @@ def _lot(seed: int, table: pa.Table) -> np.ndarray:
     return np.array([int.from_bytes(digest) for digest in digests], float)
 
 
-def _keys(table: pa.Table) -> Iterator[tuple[str, int]]:
-    return zip(table["id"].to_pylist(), table["variant"].to_pylist(), strict=True)
+def _keys(table: pa.Table) -> Iterator[tuple[object, ...]]:
+    for id, variant, kind in zip(*table.select(["id", "variant", "kind"]).to_pydict().values(), strict=True):
+        yield (id, variant) if kind == FLIP else (id, variant, kind)  # twins keep the draws of format 1

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from genes_core.errors import GenesError
 from pipelines.store.location import Location
 from pipelines.store.lock import hold
-from pipelines.store.manifest import Manifest, as_json, differences
+from pipelines.store.manifest import Manifest, as_json, differences, parse_stored
 
 DISCRIMINATOR = "discriminator"  # trained before there is a manifest
 
@@ -44,9 +42,13 @@ class ResumableFolder(Generic[M]):
 
     @contextmanager
     def held(self) -> Iterator[Callable[[], None]]:
-        """Keeps other jobs out. What it yields raises if the hold has been lost: call it before a write."""
+        """Keeps other jobs out, and clears away what a killed one left.
+
+        What it yields raises if the hold has been lost: call it before a write.
+        """
         self.check_usable()
         with hold(self.location) as check_hold:
+            self.location.remove_partial_files()
             yield check_hold
 
     def has_manifest(self) -> bool:
@@ -60,12 +62,7 @@ class ResumableFolder(Generic[M]):
         version = values.get("format_version") if isinstance(values, dict) else None
         if version not in range(1, self.format_version + 1):
             raise GenesError(f"{self} is {self.kind} of format {version}, which this version cannot read.")
-        try:
-            return TypeAdapter[M](self.manifest_type).validate_python(values, extra="ignore")
-        except ValidationError as error:
-            raise GenesError(
-                f"{file} is damaged at {'.'.join(map(str, error.errors()[0]['loc']))}."
-            ) from None
+        return cast(M, parse_stored(self.manifest_type, values, file))
 
     def save(self, manifest: M) -> None:
         values = {"format_version": self.format_version} | asdict(manifest)

@@ -3,10 +3,9 @@
 import json
 import os
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from genes_core.errors import GenesError
+from pipelines.store.scratch import scratch_folder
 
 S3 = "s3://"
 PARTIAL_SUFFIX = ".partial"
@@ -79,21 +79,21 @@ class Location:
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:
         """A file that appears under this name only once it is complete. Missing folders are made."""
-        folder = Path(self.path).parent if self.is_local else Path(tempfile.gettempdir())
-        folder.mkdir(parents=True, exist_ok=True)
-        # Readers of a Parquet folder pass over names that start with a dot.
-        partial = folder / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
-        try:
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if self.is_local:
-                partial.replace(self.path)
-            else:
-                pafs.copy_files(str(partial), self.path, destination_filesystem=self.filesystem)
-        finally:
-            partial.unlink(missing_ok=True)
+        with nullcontext(Path(self.path).parent) if self.is_local else scratch_folder() as folder:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            # Readers of a Parquet folder pass over names that start with a dot.
+            partial = Path(folder, f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+            try:
+                with partial.open("wb") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                if self.is_local:
+                    partial.replace(self.path)
+                else:
+                    pafs.copy_files(str(partial), self.path, destination_filesystem=self.filesystem)
+            finally:
+                partial.unlink(missing_ok=True)
 
     def write_bytes(self, data: bytes) -> None:
         with self.writing() as file:
@@ -116,9 +116,9 @@ class Location:
             self.filesystem.delete_file(self.path)
 
     def remove_partial_files(self) -> None:
-        """Removes what killed writers left in this folder. Only the folder's holder may call it."""
+        """Removes what killed writers left in or below this folder. Only the folder's holder may call it."""
         if self.is_local:
-            for partial in Path(self.path).glob(f".*{PARTIAL_SUFFIX}"):
+            for partial in Path(self.path).rglob(f".{'[0-9a-f]' * 32}{PARTIAL_SUFFIX}"):
                 partial.unlink(missing_ok=True)
 
 

@@ -33,11 +33,14 @@ def is_held(folder: Location) -> bool:
         return any(time.time() - _written(lease) < LEASE_SECONDS for lease in _leases(folder))
     if not (folder / _LOCK).exists():
         return False
-    try:
-        with FileLock((folder / _LOCK).path, timeout=0):
-            return False
-    except Timeout:
-        return True
+    import fcntl  # FileLock would open the file for writing, which a reader of the run may not do
+
+    with Path(folder.path, _LOCK).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def _in_use(folder: Location) -> GenesError:

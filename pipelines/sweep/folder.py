@@ -12,6 +12,7 @@ from genes_core.errors import GenesError
 from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
 from pipelines.store.manifest import Manifest
+from pipelines.sweep.settings import TuneSettings
 from tuning.records import Trial
 
 _TRIAL = TypeAdapter(Trial)
@@ -20,6 +21,9 @@ _TRIAL = TypeAdapter(Trial)
 @dataclass(kw_only=True)
 class SweepManifest(Manifest):
     findings: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        self.request["tune"] = TuneSettings().request() | self.request.get("tune", {})  # later settings
 
 
 class SweepFolder(ResumableFolder[SweepManifest]):
@@ -36,7 +40,7 @@ class SweepFolder(ResumableFolder[SweepManifest]):
         trials = []
         for file in self._trial_files():
             try:
-                trials.append(_TRIAL.validate_json(file.read_bytes()))
+                trials.append(_TRIAL.validate_json(file.read_bytes(), extra="ignore"))
             except ValidationError:
                 raise GenesError(f"{file} is damaged. Delete it, and that trial will run again.") from None
         return trials

@@ -5,8 +5,10 @@ from typing import Any, get_args
 
 from genes_core.errors import GenesError
 from genes_core.records import Pair, Status
+from pipelines import console
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder
+from pipelines.run.review import Review
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import match_column
 from pipelines.tables.parts import as_text
@@ -28,9 +30,12 @@ def read_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> An
 
 
 def _of_run(run: RunFolder) -> list[Pair]:
-    if not run.finished_blocks():
-        raise GenesError(f"The run in {run} has no results yet.")
-    return [pair for table in run.read_candidates() for pair in as_pairs(table)]
+    manifest = run.manifest()
+    run.check_complete(manifest)
+    if review := Review.of(run, manifest):
+        rule = "only approved twins count" if review.only_approved else "rejected twins do not count as kept"
+        console.note(f"{run} has been reviewed: {rule}.")
+    return [pair for table in review.apply(run.read_candidates()) for pair in as_pairs(table)]
 
 
 def _of_table(path: str, options: Columns) -> list[Pair]:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+import openpyxl
 import pyarrow as pa
 
 from genes_core import Pair, Prompt, Settings
@@ -58,3 +59,18 @@ def write_run(folder, pairs, settings=None):
     )
     run.write_block(0, as_table(pairs))
     return run
+
+
+def fill_in(workbook, *changes):
+    """Changes the cells of a review workbook's first rows. Gives every row as it was."""
+    book = openpyxl.load_workbook(workbook)
+    header, *rows = book.active.iter_rows()
+    rows = [{name.value: cell for name, cell in zip(header, row, strict=True)} for row in rows]
+    before = [{name: cell.value for name, cell in row.items()} for row in rows]
+    for row, change in zip(rows, changes, strict=False):
+        for name, value in change.items():
+            row[name].value = value
+            if isinstance(value, str):
+                row[name].data_type = "s"
+    book.save(workbook)
+    return before

@@ -2,7 +2,6 @@ import json
 import os
 from dataclasses import replace
 
-import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -10,12 +9,14 @@ import ray.data
 
 import pipelines
 from genes_core import GenesError
+from pipelines.config import load_config
 from pipelines.job.driver import run_job
 from pipelines.job.dry_run import forecast
+from pipelines.job.setup import Job
 from pipelines.run.folder import RunFolder
 from pipelines.store.location import Location
 from pipelines.store.lock import hold
-from tests.support.stand_in import StandIn, write_comments
+from tests.support.stand_in import StandIn, write_comments, write_config
 
 
 def snapshot(folder):
@@ -120,19 +121,13 @@ def test_export_chooses_again_and_the_same_augment_command_does_not_undo_it(exam
     assert "cannot go down to 0.5" in genes("export", finished, "--min-confidence", 0.5).err
 
 
-def test_a_review_decides_what_is_exported(example, finished, genes):
-    workbook = finished / "review.xlsx"
-    assert genes("review", finished).code == 0
-    assert "No row" in genes("export", finished, "--approved", workbook).err
-    book = openpyxl.load_workbook(workbook)
-    header, *rows = book.active.iter_rows()
-    rows[0][0].value, rows[1][0].value, rows[5][0].value = "yes", "no", "yes"
-    book.save(workbook)
-    assert "someone's marks" in genes("review", finished).err
-    assert genes("export", finished, "--approved", workbook).code == 0
-    id_column = [cell.value for cell in header].index("id")
-    exported = example.augmented(finished)["source_id"].drop_null().to_pylist()
-    assert exported == [rows[0][id_column].value, rows[5][id_column].value]
+def test_other_weights_make_another_id(tmp_path, ray_cluster):
+    comments, config = write_comments(tmp_path / "in.csv", 8), load_config(str(write_config(tmp_path)))
+    ids = set()
+    for weights in ("one", "other"):
+        (tmp_path / "model" / "model.safetensors").write_text(weights)
+        ids.add(run_job(Job([str(comments)], str(tmp_path / weights), config, make_generator=StandIn())).id)
+    assert len(ids) == 2
 
 
 def test_a_full_disk_stops_the_job_and_it_resumes_where_it_was(example, genes, tmp_path):

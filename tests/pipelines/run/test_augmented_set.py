@@ -96,12 +96,10 @@ def test_a_users_own_source_id_column_is_not_lost(augment):
     assert table["input_source_id"].to_pylist() == ["forum", None]
 
 
-def chosen_ids(results, export, originals=100, approved=None):
+def chosen_ids(results, export, originals=100):
     tables = [as_table(results[start : start + 3]) for start in range(0, len(results), 3)]
     return [
-        id
-        for table in select(lambda: iter(tables), export, originals, 0, approved)
-        for id in table["id"].to_pylist()
+        id for table in select(lambda: iter(tables), export, originals, 0) for id in table["id"].to_pylist()
     ]
 
 
