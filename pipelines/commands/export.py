@@ -68,9 +68,8 @@ def export(
             if not any(decision.approved for decision in review.decisions.values()):
                 raise GenesError(f"No row of {approved} has yes in its approved column.")
         try:
-            survey = Survey(
-                input or manifest.input.paths, parse_stored(Columns, manifest.input.columns, folder)
-            )
+            columns = parse_stored(Columns, manifest.input.columns, folder)
+            survey = Survey.again(input or manifest.input.paths, columns, manifest.input.fingerprint)
         except GenesError as error:
             raise GenesError(
                 f"{error} An export reads the run's input again: name it with --input."

@@ -105,7 +105,6 @@ def _manifest(setup: Setup, work: Work) -> RunManifest:
             rows=survey.size,
             labels=dict(survey.label_counts),
             sources=work.sources.size,
-            notes=survey.notes,
         ),
         revisions=[REVISION],
         blocks=work.sources.blocks,

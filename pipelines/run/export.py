@@ -45,7 +45,7 @@ def export_run(run: RunFolder, manifest: RunManifest, survey: Survey, export: Ex
         )
         with (run.location / file).writing() as sink:
             write_table(_with_progress(augmented.batches(rewrites)), augmented.schema, sink, export.format)
-        manifest.state = "finished"
+        manifest.state, manifest.input.notes = "finished", survey.notes
         manifest.counts = count_statuses(candidates())
         manifest.export = Exported(
             **asdict(export),

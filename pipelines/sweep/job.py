@@ -32,6 +32,8 @@ def run_tune(job: Job) -> tuple[Plan, Findings]:
     with ExitStack() as stack:
         setup = Setup(stack, replace(job, config=one_variant), folder, tune=tune.request())
         planned, session, survey = _plan_sweep(setup, tune), setup.session, setup.survey
+        for line in survey.notes:
+            console.note(line)
         workers = plan_workers(
             session, setup.asked.preset, planned.trial_count(), job.workers, tune.gpus_per_trial
         )

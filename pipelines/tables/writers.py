@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
+from pipelines.store.scratch import scratch_folder
 from pipelines.tables.parts import as_text
 
 OutputFormat = Literal["parquet", "jsonl", "xlsx"]
@@ -77,7 +77,7 @@ def write_xlsx(
     """Text stays text: never a formula, a link or a number. Columns in `choices` get a drop-down list."""
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         packed = io.BytesIO()  # a ZipFile that fails to write prints a traceback when it is dropped
         book = xlsxwriter.Workbook(packed, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})

@@ -56,6 +56,7 @@ def test_corrections_are_exported_as_a_persons_and_shown_in_the_next_workbook(ex
         (rows[1]["text"], "negative"),
         (rows[2]["text"], "positive"),
     ]
+    assert [row["corrected"] for row in twins] == [True, True, False]
     pairs = load_pairs("run", kept_only=True)
     assert [(pair.method, pair.p_target is None) for pair in pairs] == [("person", True)] * 2 + [
         ("stand-in", False)
@@ -90,7 +91,7 @@ def test_an_unclear_workbook_is_refused_and_changes_nothing(export, genes, relea
 def test_a_mark_applies_only_to_the_text_that_was_seen(export, genes, workbook):
     rows = fill_in(workbook, *[{"approved": "yes"}] * 4)
     block = pq.read_table("run/candidates/00000000.parquet")
-    other = {"text": "What other weights wrote.", "p_target": 0.75}
+    other = {"text": "What other weights wrote.", "p_target": 0.7123}
     changed = [row | other if row["id"] == rows[0]["id"] else row for row in block.to_pylist()]
     pq.write_table(block.from_pylist(changed, block.schema), "run/candidates/00000000.parquet")
     assert [row["source_id"] for row in export("--approved", workbook)] == [row["id"] for row in rows[1:4]]
