@@ -1,106 +1,111 @@
-"""Charts as inline SVG. They take their colours from the page, and need no script."""
+"""Charts as inline SVG. Their text takes its colour from the page, and they need no script."""
 
-import math
-from collections.abc import Mapping, Sequence
+import io
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import matplotlib
+import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from pipelines.reports.page import render
-
-WIDTH, HEIGHT = 440, 250
-LEFT, RIGHT, TOP, BOTTOM = 58, 424, 12, 206  # the plotting area
-ROW_HEIGHT = 26
+WIDTH, HEIGHT, ROW_HEIGHT = 4.4, 2.6, 0.28  # in inches: drawn at about this size on a phone
+LONGEST_NAME = 26
+# Each can be seen on a light page and on a dark one.
+COLOURS = ("#3a87c8", "#cf7a12", "#1e9a78", "#b55ba0", "#7d8794", "#d0523c", "#9a9a1e", "#7b6fe0")
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "genes",
+    "text.parse_math": False,  # a user's $ is a dollar
+    "font.size": 11,
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.axisbelow": True,
+    "grid.color": "#7d879440",
+}
 
 
 @dataclass(frozen=True)
 class Series:
-    """Points of one colour. `notes` show on hovering, and `low` and `high` draw an interval at each."""
+    """Points of one colour. `notes` show on hovering."""
 
     name: str
     x: Sequence[float]
     y: Sequence[float]
     line: bool = False
     notes: Sequence[str] = ()
-    low: Sequence[float] = ()
-    high: Sequence[float] = ()
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Maps values to pixels."""
-
-    low: float
-    high: float
-    start: float
-    end: float
-    step: float
-
-    @classmethod
-    def around(cls, values: Sequence[float], start: float, end: float, least_step: float = 0) -> "Axis":
-        """An axis that covers the values and ends on round numbers."""
-        finite = [value for value in values if math.isfinite(value)] or [0.0]
-        low, high = min(finite), max(finite)
-        rough = max((high - low if high - low > 1e-9 else abs(high) or 1) / 5, least_step)
-        power = 10 ** math.floor(math.log10(rough))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)
-        first = math.floor(low / step + 1e-9)
-        last = max(math.ceil(high / step - 1e-9), first + 1)
-        return cls(first * step, last * step, start, end, step)
-
-    def __call__(self, value: float) -> float:
-        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
-
-    @property
-    def ticks(self) -> list[tuple[float, str]]:
-        values = [
-            self.low + index * self.step for index in range(round((self.high - self.low) / self.step) + 1)
-        ]
-        return [(self(value), _short(round(value, 12) + 0.0)) for value in values]
 
 
 def histogram(edges: Sequence[float], counts: Mapping[str, Sequence[int]], *, x_label: str) -> Markup:
     """Stacked bars: each series has one count for each pair of neighbouring edges."""
-    totals = [sum(stack) for stack in zip(*counts.values(), strict=True)]
-    x, y = Axis.around(edges, LEFT, RIGHT), Axis.around([0, *totals], BOTTOM, TOP, least_step=1)
-    return _draw("histogram", x=x, y=y, x_label=x_label, y_label="rows", edges=edges, counts=counts)
+    with _axes(x_label, "rows") as axes:
+        axes.hist([edges[:-1]] * len(counts), edges, weights=list(counts.values()), stacked=True, rwidth=0.9)
+        axes.locator_params("y", integer=True)
+        return _figure(axes, list(counts))
 
 
 def scatter(series: Sequence[Series], *, x_label: str, y_label: str) -> Markup:
     """Points, joined where a series has `line`."""
-    x = Axis.around([value for one in series for value in one.x], LEFT, RIGHT)
-    y = Axis.around([value for one in series for value in (*one.y, *one.low, *one.high)], BOTTOM, TOP)
-    return _draw("scatter", x=x, y=y, x_label=x_label, y_label=y_label, series=series)
+    with _axes(x_label, y_label) as axes:
+        for one in series:
+            (line,) = axes.plot(one.x, one.y, "-" if one.line else " ")
+            axes.scatter(one.x, one.y, color=line.get_color(), urls=one.notes or [one.name])
+        return _figure(axes, [one.name for one in series])
 
 
 def bars(values: Mapping[str, float], *, label: str, format: str = "{:,.3g}") -> Markup:
     """A bar from zero for each name."""
-    return _rows("bars", list(values), [0, *values.values()], label, values=values, format=format)
+    with _axes(label, rows=list(values)) as axes:
+        colours = [COLOURS[int(value < 0)] for value in values.values()]
+        drawn = axes.barh(range(len(values)), list(values.values()), 0.6, color=colours)
+        axes.bar_label(drawn, fmt=format, padding=3)
+        axes.margins(x=0.3)
+        return _figure(axes)
 
 
-def intervals(
-    estimates: Mapping[str, tuple[float, float, float]], *, label: str, reference: float | None = 0.0
-) -> Markup:
-    """A (value, low, high) for each name, and a dashed line at `reference`."""
-    values = [value for estimate in estimates.values() for value in estimate]
-    values += [] if reference is None else [reference]
-    return _rows("intervals", list(estimates), values, label, estimates=estimates, reference=reference)
+def intervals(estimates: Mapping[str, tuple[float, float, float]], *, label: str) -> Markup:
+    """A (value, low, high) for each name, and a dashed line at zero."""
+    with _axes(label, rows=list(estimates)) as axes:
+        values, lows, highs = np.reshape(list(estimates.values()), (-1, 3)).T
+        notes = ["{:.3g} ({:.3g} to {:.3g})".format(*one) for one in estimates.values()]
+        axes.axvline(0, color=COLOURS[4], linestyle="--", linewidth=1)
+        axes.hlines(range(len(values)), lows, highs)
+        axes.scatter(values, range(len(values)), urls=notes)
+        return _figure(axes)
 
 
-def _rows(kind: str, names: Sequence[str], covered: Sequence[float], label: str, **context: object) -> Markup:
-    left = min(16 + 6.5 * max(map(len, names), default=0), 200)
-    bottom = TOP + ROW_HEIGHT * len(names)
-    x = Axis.around(covered, left, RIGHT - 30)
-    return _draw(kind, x=x, y=None, x_label=label, y_label="", bottom=bottom, row=ROW_HEIGHT, **context)
+@contextmanager
+def _axes(x_label: str, y_label: str = "", rows: Sequence[str] = ()) -> Iterator[Axes]:
+    # The browser sets the text, so a glyph that matplotlib's font lacks is no fault.
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure((WIDTH, HEIGHT if y_label else 0.7 + ROW_HEIGHT * len(rows)), layout="constrained")
+        axes = figure.add_subplot(ylabel=y_label, frame_on=False)
+        figure.supxlabel(x_label, size="medium")
+        axes.grid(axis="y" if y_label else "x")
+        axes.tick_params(length=0)
+        if not y_label:
+            names = [name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…" for name in rows]
+            axes.set(yticks=range(len(rows)), yticklabels=names, ylim=(len(rows) - 0.5, -0.5))
+        yield axes
 
 
-def _draw(kind: str, bottom: float = BOTTOM, **context: object) -> Markup:
-    frame = {"width": WIDTH, "height": bottom + HEIGHT - BOTTOM, "top": TOP, "bottom": bottom}
-    return Markup(render("chart.html", kind=kind, finite=math.isfinite, **frame, **context))
-
-
-def _short(value: float) -> str:
-    for size, letter in ((1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:g}{letter}"
-    return f"{value:g}"
+def _figure(axes: Axes, names: Sequence[str] = ()) -> Markup:
+    """The legend is HTML, which wraps on a narrow page."""
+    axes.figure.canvas.print_figure(file := io.StringIO(), format="svg", facecolor="none")
+    frame, drawing = re.findall(r'(viewBox="[^"]*").*?</metadata>(.*)', file.getvalue(), re.S)[0]
+    # A point's link carries its note, already escaped.
+    drawing = re.sub(r'<a xlink:href="([^"]*)"[^>]*>', r"<g><title>\1</title>", drawing)
+    drawing = re.sub(r"(<use [^>]*)xlink:", r"\1", drawing.replace("</a>", "</g>"))
+    key = Markup('<span class="key" style="color: {}">{}</span> ')
+    keys = [key.format(COLOURS[n % len(COLOURS)], name) for n, name in enumerate(names) if len(names) > 1]
+    return Markup(
+        '<figure class="chart"><svg {} role="img" aria-label="{}">{}<figcaption>{}</figcaption></figure>'
+    ).format(
+        Markup(frame),
+        f"{axes.get_ylabel()} {axes.figure.get_supxlabel()}",
+        Markup(drawing),
+        Markup().join(keys),
+    )

@@ -94,5 +94,5 @@ def test_the_summary_and_the_page_give_both_comparisons(finished, tmp_path):
     (tmp_path / "report.html").write_text(render_report(plan, findings))
     with opened(tmp_path / "report.html") as page:
         assert "is better than the defaults" in page.inner_text(".verdict.good")
-        assert page.locator("#front circle").count() == page.locator("#trials tbody tr").count() == 12
-        assert page.locator("#effects circle").count() == 12
+        assert page.locator("#front svg title").count() == page.locator("#trials tbody tr").count() == 12
+        assert page.locator("#effects svg title").count() == 12

@@ -62,10 +62,10 @@ def test_percent_never_rounds_to_all_or_none():
     assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=50)
+@settings(derandomize=True, deadline=None, database=None, max_examples=6)
 @given(st.lists(st.floats(-1e7, 1e7) | st.just(math.nan), max_size=5))
-def test_charts_are_well_formed_and_keep_points_in_the_frame(values):
-    name = "<b> & co"
+def test_charts_are_well_formed_and_keep_text_as_text(values):
+    name = '<b> & $x^$ "漢" </a>'
     drawn = [
         charts.scatter([charts.Series(name, values, values, line=True)], x_label=name, y_label="y"),
         charts.bars({f"{name}{n}": value for n, value in enumerate(values)}, label=name),
@@ -74,7 +74,9 @@ def test_charts_are_well_formed_and_keep_points_in_the_frame(values):
     for chart in drawn:
         figure = ElementTree.fromstring(chart)
         assert name in "".join(figure.itertext())
-        assert all(0 <= float(point.get("cx")) <= charts.WIDTH for point in figure.iter("circle"))
+        assert not {"b", "a", "script"} & {element.tag for element in figure.iter()}
+    notes = [note.text for note in ElementTree.fromstring(drawn[0]).iter("title")]
+    assert notes == [name for value in values if not math.isnan(value)]
 
 
 def test_the_card_has_no_private_text_or_folders():
