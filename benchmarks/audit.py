@@ -16,9 +16,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from benchmarks import datasets
 from pipelines.audit.arms import BASELINES, PLAIN
-from pipelines.audit.lexica import load_lexica
+from pipelines.audit.lexica import edit_types, load_lexica
 from pipelines.audit.report import points
-from pipelines.audit.typology import edit_types
 
 Options = argparse.Namespace
 Audit = dict[str, Any]

@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pipelines.audit.lexica import EDIT_TYPES
+from pipelines.audit.lexica import AGNOSTIC, DRIVEN, EDIT_TYPES
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import Study
-from pipelines.audit.typology import AGNOSTIC, DRIVEN
 
 PLAIN, WEIGHTED = "originals", "originals, weighted"
 BASELINES = (PLAIN, WEIGHTED)
@@ -41,11 +40,11 @@ def plan_arms(study: Study, settings: AuditSettings) -> list[Arm]:
         )
         for full in (added, substituted):
             versions = [full]
-            smaller = list(_sweep(full, study.n_originals, settings.sweep))
+            smaller = _smaller(full, study.n_originals, settings.shares_tried)
             if any(_imbalanced(arm, study, settings.seed) for arm in (full, *smaller)):
                 versions.append(replace(full, name=f"{full.name}, weighted", weighted=True))
             for version in versions:
-                arms += [version, *_sweep(version, study.n_originals, settings.sweep)]
+                arms += [version, *_smaller(version, study.n_originals, settings.shares_tried)]
         if settings.trains_by_type:
             arms += _by_type(versions[-1], study)
     return arms
@@ -84,7 +83,7 @@ def _of_type(twins: pd.DataFrame, kind: str) -> np.ndarray:
     return (twins if kind == ANY_TYPE else twins[twins[kind]]).index.to_numpy()
 
 
-def _sweep(full: Arm, n_originals: int, shares: Sequence[float]) -> Iterator[Arm]:
+def _smaller(full: Arm, n_originals: int, shares: Sequence[float]) -> Iterator[Arm]:
     for share in shares:
         pairs = round(n_originals * (share / (1 - share) if full.mode == "added" else share))
         if 0 < pairs < full.pairs:

@@ -20,7 +20,6 @@ STEPS = 16  # of the path integral
 
 def fit_encoder(
     study: Study,
-    probes: Sequence[str],
     settings: AuditSettings,
     base: str,
     rows: np.ndarray,
@@ -38,7 +37,7 @@ def fit_encoder(
         balance=weighted,
     )
     with mixed_precision():
-        log_probs = classifier.log_probs(probes)
+        log_probs = classifier.log_probs(list(study.asked))
     result = {"probabilities": np.exp(log_probs).astype(np.float32)}
     if explain:
         model, tokenizer = classifier.model, classifier.tokenizer

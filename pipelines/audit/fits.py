@@ -1,7 +1,7 @@
 """Turns arms and seeds into tasks. Workers import torch only for the tasks that need it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -18,20 +18,14 @@ from pipelines.cluster.shipping import ShippedModel
 
 MAUVE_ROWS = 500
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """One arm's models."""
-
-    seeds: list[Arrays]  # `probabilities` of the probes; `words` and `weights` where they were worked out
-    parameters: dict[str, Any] = field(default_factory=dict)
+# For each arm and seed: `probabilities` of `study.asked`, and `words` and `weights` if worked out.
+Fits = dict[str, list[Arrays]]
 
 
 def fit_linear_arms(
-    arms: Sequence[Arm], study: Study, probes: Sequence[str], settings: AuditSettings, runner: Runner
-) -> dict[str, Fitted]:
-    linear = ray.put(Linear(study, probes))
-    keys = _Keys(study, probes)
+    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: Runner
+) -> tuple[Fits, Parameters]:
+    linear, keys = ray.put(Linear(study, study.asked)), _Keys(study)
     if settings.c is None:
         # One search, on the originals, serves every arm: otherwise a gain could come from the parameters.
         rows = np.arange(study.n_originals)
@@ -44,41 +38,40 @@ def fit_linear_arms(
         parameters = Parameters(c=settings.c)
 
     def task(arm: Arm, seed: int) -> Task:
-        # The seed only picks rows, so seeds that pick the same rows share a fit.
-        rows = training_rows(arm, study, seed)
-        key = task_key("linear", keys.of(rows), keys.probes, arm.weighted, asdict(parameters))
+        rows = training_rows(arm, study, seed)  # seeds that pick the same rows share a fit
+        key = task_key("linear", keys.of(rows), keys.asked, arm.weighted, asdict(parameters))
         return Task(key, Linear.fit, (linear, rows, arm.weighted, parameters))
 
-    results = iter(runner.run("Fitting", [task(arm, seed) for arm in arms for seed in settings.each_seed]))
-    return {arm.name: Fitted([next(results) for _ in settings.each_seed], asdict(parameters)) for arm in arms}
+    return _fit_all("Fitting", task, arms, settings, runner), parameters
 
 
 def fit_encoder_arms(
     arms: Sequence[Arm],
     study: Study,
-    probes: Sequence[str],
     settings: AuditSettings,
     runner: Runner,
     base: ShippedModel,
     revision: str,
-) -> dict[str, Fitted]:
-    shared = (ray.put(study), ray.put(probes), settings, base, runner.resources.get("num_cpus") or 1)
-    keys = _Keys(study, probes)
-    recipe = [revision, settings.preset, asdict(settings.training)]
+) -> Fits:
+    shared, keys = (ray.put(study), settings, base, runner.resources.get("num_cpus") or 1), _Keys(study)
+    training = [revision, settings.preset, asdict(settings.training)]
 
     def task(arm: Arm, seed: int) -> Task:
-        rows = training_rows(arm, study, seed)
-        explain = seed == settings.seed and not arm.parent
+        rows, explain = training_rows(arm, study, seed), seed == settings.seed and not arm.parent
         options = (arm.weighted, seed, explain)
         key = task_key(
-            "encoder", keys.of(rows), keys.probes, recipe, options, explain * settings.explained_rows
+            "encoder", keys.of(rows), keys.asked, training, options, explain * settings.explained_rows
         )
         return Task(key, _fit_encoder, (*shared, rows, *options))
 
-    results = iter(
-        runner.run("Fine-tuning", [task(arm, seed) for arm in arms for seed in settings.each_seed])
-    )
-    return {arm.name: Fitted([next(results) for _ in settings.each_seed]) for arm in arms}
+    return _fit_all("Fine-tuning", task, arms, settings, runner)
+
+
+def _fit_all(
+    doing: str, task: Callable[[Arm, int], Task], arms: Sequence[Arm], settings: AuditSettings, runner: Runner
+) -> Fits:
+    results = iter(runner.run(doing, [task(arm, seed) for arm in arms for seed in settings.each_seed]))
+    return {arm.name: [next(results) for _ in settings.each_seed] for arm in arms}
 
 
 def compare_domains(
@@ -100,23 +93,23 @@ def compare_domains(
 class _Keys:
     """Hashes of content, not of positions: a new set of counterfactuals leaves the others' fits standing."""
 
-    def __init__(self, study: Study, probes: Sequence[str]) -> None:
+    def __init__(self, study: Study) -> None:
         self._rows = pd.util.hash_pandas_object(study.rows, index=False).to_numpy()
-        self.probes = task_key(list(probes), study.classes, study.positive)
+        self.asked = task_key(list(study.asked), study.classes, study.positive)
 
     def of(self, rows: np.ndarray) -> str:
         return task_key(self._rows[rows].tobytes().hex())
 
 
 def _fit_encoder(
-    study: Study, probes: Sequence[str], settings: AuditSettings, base: ShippedModel, threads: int, *fit: Any
+    study: Study, settings: AuditSettings, base: ShippedModel, threads: int, *fit: Any
 ) -> Arrays:
     import torch
 
     from pipelines.audit.encoder import fit_encoder
 
     torch.set_num_threads(threads)
-    return fit_encoder(study, probes, settings, base.unpack(), *fit)
+    return fit_encoder(study, settings, base.unpack(), *fit)
 
 
 def _mauve(model: ShippedModel, trains: list[list[str]], tests: list[list[str]]) -> Arrays:

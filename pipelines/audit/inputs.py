@@ -9,6 +9,7 @@ import pandas as pd
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from pipelines import console
+from pipelines.audit.settings import TestFile
 from pipelines.audit.study import GROUP, Inputs
 from pipelines.tables import Columns, Source, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
@@ -18,19 +19,6 @@ VALIDATION = "validation"
 MAX_LABELS = 50
 MAX_GROUPS = 200
 HARMLESS = re.compile(r"0|no|none|normal|neutral|neg|negative|clean|ok|notabu|(non|not)([\s_-].*)?")
-
-
-@dataclass(frozen=True)
-class TestFile:
-    """A test or validation table. Columns left empty are the training table's, or else `text` and `label`."""
-
-    __test__ = False  # pytest collects classes by name
-
-    path: str
-    text: str = ""
-    label: str = ""
-    groups: tuple[str, ...] = ()
-    labels: dict[str, str] = field(default_factory=dict)  # its label -> the training data's; empty drops it
 
 
 @dataclass(frozen=True)

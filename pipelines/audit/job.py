@@ -9,11 +9,10 @@ from genes_core.errors import GenesError
 from genes_core.hub import find_model
 from genes_core.settings import Settings
 from pipelines.audit.arms import plan_arms
-from pipelines.audit.findings import Findings
+from pipelines.audit.figures import Predictions
 from pipelines.audit.fits import compare_domains, fit_encoder_arms, fit_linear_arms
 from pipelines.audit.inputs import Files, read_inputs
 from pipelines.audit.lexica import load_lexica
-from pipelines.audit.probes import Probes
 from pipelines.audit.report import render_report
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import prepare_study
@@ -41,20 +40,20 @@ def run_audit(
     models = filter(None, ("" if settings.linear else settings.classifier, settings.mauve))
     revisions = {name: find_model(local_model(name)).revision for name in models}
     arms = plan_arms(study, settings)
-    probes = Probes(study, lexica, settings.seed)
     (out / "fits" / ".keep").write_bytes(b"")  # an unwritable folder fails now, not after the first fit
 
     with ray_session(address) as session:
         tasks = len(arms) * settings.seeds
         if settings.linear:
             runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
-            fitted = fit_linear_arms(arms, study, probes.texts, settings, runner)
+            fits, searched = fit_linear_arms(arms, study, settings, runner)
+            parameters = asdict(searched)
         else:
             settings = replace(settings, preset=with_preset(Settings(preset=settings.preset), session).preset)
             pool = plan_pool(session, settings.preset, tasks, workers)
             runner = Runner(out / "fits", pool.resources, pool.most_workers)
             base, revision = ship_model(session, settings.classifier), revisions[settings.classifier]
-            fitted = fit_encoder_arms(arms, study, probes.texts, settings, runner, base, revision)
+            fits, parameters = fit_encoder_arms(arms, study, settings, runner, base, revision), {}
         mauve = {}
         if settings.mauve:
             model = ship_model(session, settings.mauve)
@@ -62,7 +61,7 @@ def run_audit(
 
     audit = {
         "format_version": FORMAT_VERSION,
-        **Findings(arms, fitted, study, probes, lexica, settings).figures(),
+        **Predictions(arms, fits, study, lexica, settings).figures(parameters),
         "mauve": mauve,
         "classes": study.classes,
         "positive": study.classes[study.positive],

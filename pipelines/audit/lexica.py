@@ -1,9 +1,10 @@
-"""The word lists behind edit types, core features, identity mentions and synonym swaps."""
+"""The word lists, and Sen et al.'s types of edit, which say whose words a pair adds or deletes."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+import pandas as pd
 from charset_normalizer import from_bytes
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
@@ -13,6 +14,7 @@ from genes_core.text.identities import IDENTITY_WORDS
 from pipelines.audit import words
 
 EDIT_TYPES = ("affect", "gender", "identity", "negation", "hedges")
+DRIVEN, AGNOSTIC = "construct-driven", "construct-agnostic"
 POSSESSIVE = re.compile(r"['\u2019][sS]$")
 
 
@@ -39,6 +41,14 @@ def word_keys(found: Iterable[str]) -> set[str]:
     return {word_key(form) for word in found for form in (word, POSSESSIVE.sub("", word))}
 
 
+def edit_types(sources: Iterable[str], texts: Iterable[str], lexica: Lexica, construct: str) -> pd.DataFrame:
+    """One row for each pair, and one boolean column for each type. A pair can have several."""
+    pairs = zip(sources, texts, strict=True)
+    changed = [word_keys([*edits.added_words(*pair), *edits.removed_words(*pair)]) for pair in pairs]
+    types = pd.DataFrame({name: [bool(lexica.types[name] & one) for one in changed] for name in EDIT_TYPES})
+    return types.assign(**{DRIVEN: types[construct], AGNOSTIC: ~types[construct]})
+
+
 def load_lexica(files: Mapping[str, bytes]) -> Lexica:
     """The built-in lists, except those that `files` replaces."""
     names = (*EDIT_TYPES, "synonyms")
@@ -52,7 +62,7 @@ def load_lexica(files: Mapping[str, bytes]) -> Lexica:
         "negation": words.NEGATION.split(),
         "hedges": words.HEDGES.split(),
     }
-    groups = [edits.words(line) for line in lines.get("synonyms", words.SYNONYMS.splitlines())]
+    groups = [edits.words(line) for line in lines.get("synonyms", words.SYNONYMS.split())]
     return Lexica(
         {name: frozenset(map(word_key, lines.get(name, built_in[name]))) for name in EDIT_TYPES},
         [group for group in groups if len(set(group)) > 1],

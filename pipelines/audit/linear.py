@@ -1,16 +1,16 @@
 """TF-IDF logistic regression, with Sen et al.'s grid search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
+import pandas as pd
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from genes_core.errors import GenesError
 from pipelines.audit import words
@@ -41,76 +41,50 @@ GRID = [Parameters(*point) for point in product(STOP_WORDS, ("l2", "l1"), (1.0, 
 class Linear:
     """Counts words once. Each fit then uses only the words and frequencies of its own training rows."""
 
-    def __init__(self, study: Study, probes: Sequence[str]) -> None:
+    def __init__(self, study: Study, asked: Iterable[str]) -> None:
         vectorizer = CountVectorizer(dtype=np.float64)
         if not any(map(vectorizer.build_analyzer(), study.rows["text"][: study.n_originals])):
             raise GenesError("The training texts hold no words. Check --text-column.")
-        self.counts = vectorizer.fit_transform(study.rows["text"])
-        self.probes = vectorizer.transform(probes)
+        self.counts, self.asked = vectorizer.fit_transform(study.rows["text"]), vectorizer.transform(asked)
         self.vocabulary = vectorizer.get_feature_names_out()
-        self.allowed = {
-            name: np.array([word not in stop for word in self.vocabulary])
-            for name, stop in STOP_WORDS.items()
-        }
+        self.allowed = {name: ~pd.Index(self.vocabulary).isin(stop) for name, stop in STOP_WORDS.items()}
         self.labels, self.sources = study.rows["label"].to_numpy(), study.rows["source"].to_numpy()
-        self.n_originals, self.n_classes, self.positive = (
-            study.n_originals,
-            len(study.classes),
-            study.positive,
-        )
+        self.n_classes, self.positive = len(study.classes), study.positive
 
     def search(self, rows: np.ndarray, weighted: bool) -> Arrays:
-        """Cross-validated macro-F1 of each point of `GRID`. Pairs share a fold, and only originals score."""
-        groups = self.sources[rows]
-        folds = GroupKFold(FOLDS, shuffle=True, random_state=0).split(rows, groups=groups)
+        """Cross-validated macro-F1 of each point of `GRID`. Copies of a text share a fold."""
         scores = np.zeros(len(GRID))
-        for inside, outside in folds:
-            train, held = rows[inside], rows[outside][rows[outside] < self.n_originals]
-            features = {
-                key: self._features(train, self.counts[held], *key)
-                for key in {(point.stop_words, point.norm) for point in GRID}
-            }
+        for fold in GroupKFold(FOLDS, shuffle=True, random_state=0).split(rows, groups=self.sources[rows]):
+            train, held = (rows[side] for side in fold)
             for index, point in enumerate(GRID):
-                columns, x_train, x_held = features[point.stop_words, point.norm]
-                if len(columns):
-                    model = _train(x_train, self.labels[train], point, weighted)
-                    scores[index] += macro_f1(self.labels[held], model.predict(x_held)) / FOLDS
-        return {"scores": scores}
+                if len(columns := self._columns(train, point)):
+                    model = self._train(train, columns, weighted, point)
+                    scores[index] += macro_f1(self.labels[held], model.predict(self.counts[held][:, columns]))
+        return {"scores": scores / FOLDS}
 
     def fit(self, rows: np.ndarray, weighted: bool, parameters: Parameters) -> Arrays:
-        columns, x_train, x_probes = self._features(rows, self.probes, parameters.stop_words, parameters.norm)
-        model = _train(x_train, self.labels[rows], parameters, weighted)
-        probabilities = np.zeros((x_probes.shape[0], self.n_classes), np.float32)
-        probabilities[:, model.classes_] = model.predict_proba(x_probes)
-        weights = _weights_towards(model, self.positive)
-        return {"probabilities": probabilities, **strongest(self.vocabulary[columns], weights)}
+        columns = self._columns(rows, parameters)
+        model = self._train(rows, columns, weighted, parameters)
+        probabilities = np.zeros((self.asked.shape[0], self.n_classes), np.float32)
+        probabilities[:, model.classes_] = model.predict_proba(self.asked[:, columns])
+        weights = np.array([one.coef_[0] for one in model[-1].estimators_])  # just one, for two labels
+        weights = np.r_[-weights, weights] if len(weights) == 1 else weights
+        towards = (model.classes_ == self.positive) @ weights
+        return {"probabilities": probabilities, **strongest(self.vocabulary[columns], towards)}
 
-    def _features(
-        self, rows: np.ndarray, unseen: csr_matrix, stop_words: str, norm: str
-    ) -> tuple[np.ndarray, csr_matrix, csr_matrix]:
-        counts = self.counts[rows]
-        columns = np.flatnonzero((counts.getnnz(axis=0) > 0) & self.allowed[stop_words])
-        if not len(columns):
-            return columns, counts, unseen
-        tfidf = TfidfTransformer(norm=norm, sublinear_tf=True)
-        return columns, tfidf.fit_transform(counts[:, columns]), tfidf.transform(unseen[:, columns])
+    def _columns(self, rows: np.ndarray, parameters: Parameters) -> np.ndarray:
+        return np.flatnonzero((self.counts[rows].getnnz(axis=0) > 0) & self.allowed[parameters.stop_words])
 
-
-def _train(features: csr_matrix, labels: np.ndarray, parameters: Parameters, weighted: bool) -> Any:
-    model = LogisticRegression(
-        C=parameters.c,
-        l1_ratio=float(parameters.penalty == "l1"),
-        solver="liblinear",
-        class_weight="balanced" if weighted else None,
-        max_iter=1000,
-        random_state=0,
-    )
-    return (model if len(np.unique(labels)) == 2 else OneVsRestClassifier(model)).fit(features, labels)
-
-
-def _weights_towards(model: Any, label: int) -> np.ndarray:
-    if isinstance(model, OneVsRestClassifier):
-        weights = np.array([one.coef_[0] for one in model.estimators_])
-    else:
-        weights = np.array([-model.coef_[0], model.coef_[0]])
-    return (model.classes_ == label) @ weights
+    def _train(
+        self, rows: np.ndarray, columns: np.ndarray, weighted: bool, parameters: Parameters
+    ) -> Pipeline:
+        model = LogisticRegression(
+            C=parameters.c,
+            l1_ratio=float(parameters.penalty == "l1"),
+            solver="liblinear",
+            class_weight="balanced" if weighted else None,
+            max_iter=1000,
+            random_state=0,
+        )
+        steps = TfidfTransformer(norm=parameters.norm, sublinear_tf=True), OneVsRestClassifier(model)
+        return make_pipeline(*steps).fit(self.counts[rows][:, columns], self.labels[rows])

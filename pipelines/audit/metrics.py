@@ -11,15 +11,8 @@ from scipy.stats import binom
 from genes_core.intervals import draw_weights
 from genes_core.measures.classification import class_f1
 
-METRICS = (
-    "macro_f1",
-    "positive_f1",
-    "recall",
-    "precision",
-    "auc",
-    "false_positives",
-    "identity_false_positives",
-)
+FALSE_POSITIVES = ("false_positives", "identity_false_positives")
+METRICS = ("macro_f1", "positive_f1", "recall", "precision", "auc", *FALSE_POSITIVES)
 MACRO_F1 = METRICS.index("macro_f1")
 
 
@@ -41,17 +34,13 @@ def measure(
     present = is_true.any(axis=1)
     if_positives = 1.0 if present[positive] else np.nan
     with np.errstate(invalid="ignore"):
-        return np.stack(
-            [
-                f1[present].mean(axis=0),
-                f1[positive] * if_positives,
-                hits[positive] / actual[positive],
-                hits[positive] / np.maximum(guessed[positive], 1) * if_positives,
-                _auc(probabilities[:, positive], ~harmless, weights),
-                alarms[0] / alarms[1],
-                alarms[2] / alarms[3],
-            ]
+        recall, precision = (
+            hits[positive] / actual[positive],
+            hits[positive] / np.maximum(guessed[positive], 1),
         )
+        auc, rates = _auc(probabilities[:, positive], ~harmless, weights), alarms[::2] / alarms[1::2]
+    macro = f1[present].mean(axis=0)
+    return np.stack([macro, f1[positive] * if_positives, recall, precision * if_positives, auc, *rates])
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from pipelines.audit.arms import BASELINES
+from pipelines.audit.study import reasons
 from pipelines.reports import charts
 from pipelines.reports.page import MISSING, render
 
@@ -17,8 +18,16 @@ def render_report(audit: Audit) -> str:
     verdict = audit["verdict"]
     # Fixed before any test figure is seen: the baseline, and each set's best mix on validation data.
     compared = [verdict["baseline"], *(one["best_mix"] for one in verdict["sets"].values())]
-    explained = list(dict.fromkeys(_explained(audit, name) for name in compared))
+    # An encoder's words are worked out for full arms only.
+    explained = [name if name in audit["features"] else audit["arms"][name]["parent"] for name in compared]
+    features = {name: audit["features"][name] for name in explained}
     results = _results(audit)
+    by_type: dict[str, dict[str, tuple[Audit, str]]] = {}
+    for name, arm in audit["arms"].items():
+        if arm["edit_type"]:
+            title = f"{arm['counterfactuals']}, averaged over the test sets"
+            by_type.setdefault(title, {})[arm["edit_type"]] = audit["average"], name
+    overall = {"validation": audit["validation"], AVERAGE: audit["average"]}
     return render(
         "audit.html",
         audit=audit,
@@ -26,15 +35,13 @@ def render_report(audit: Audit) -> str:
         sentences=verdict_sentences(audit),
         results=results,
         compared=compared,
-        explained=explained,
-        change_charts={name: _change_chart(audit, name, results) for name in compared[1:]},
-        sweep_charts={
-            name: _sweep_chart(audit, scores)
-            for name, scores in {"validation": audit["validation"], AVERAGE: audit["average"]}.items()
-        },
-        type_charts={name: chart for name in verdict["sets"] if (chart := _type_chart(audit, name))},
-        core_chart=_core_chart(audit, explained),
+        features=features,
+        change_charts={arm: _change_chart({n: (results[n], arm) for n in results}) for arm in compared[1:]},
+        share_charts={name: _share_chart(audit["arms"], scores) for name, scores in overall.items()},
+        type_charts={title: _change_chart(changes) for title, changes in by_type.items()},
+        core_chart=_core_chart(features),
         points=points,
+        reasons=reasons,
         best_baseline=best_baseline,
     )
 
@@ -52,7 +59,7 @@ def verdict_sentences(audit: Audit) -> list[str]:
         opening[verdict["result"]],
         f'On {rows:,} validation rows, "{evidence["arm"]}" changes macro-F1 by '
         f'{points(evidence)} points against the better baseline, "{verdict["baseline"]}".',
-        f"Train on {_recipe(audit['arms'][verdict['use']])}.",
+        f"Train on {_training_rows(audit['arms'][verdict['use']])}.",
     ]
     if not audit["files"]["validation"]:
         sentences.append(
@@ -66,13 +73,13 @@ def summary_lines(audit: Audit) -> list[str]:
     mix = audit["verdict"]["best_mix"]
     lines = [*verdict_sentences(audit), f'Macro-F1 of the best baseline on each test set, then "{mix}":']
     for name, scores in _results(audit).items():
-        baseline = best_baseline(scores)
-        before, after = (scores[arm]["metrics"]["macro_f1"]["value"] for arm in (baseline, mix))
-        change = points(scores[mix]["change"][baseline]["macro_f1"])
-        lines.append(f"  {name}: {before:.3f} ({baseline}) -> {after:.3f}, {change} points")
+        baseline, change = best_baseline(scores), points(_change(scores, mix))
+        lines.append(
+            f"  {name}: {_f1(scores[baseline]):.3f} ({baseline}) -> {_f1(scores[mix]):.3f}, {change} points"
+        )
     for name, counts in audit["data"]["counterfactuals"].items():
-        if reasons := [f"{n:,} {why.replace('_', ' ')}" for why, n in counts["left_out"].items() if n]:
-            lines.append(f"Used {counts['rows']:,} pairs of {name}. Left out: {', '.join(reasons)}.")
+        if left_out := reasons(counts["left_out"]):
+            lines.append(f"Used {counts['rows']:,} pairs of {name}. Left out: {left_out}.")
     for name, counts in {"validation": audit["data"]["validation"], **audit["data"]["tests"]}.items():
         if counts["leaked"]:
             lines.append(f"Removed {counts['leaked']:,} row(s) of {name} that the training side also holds.")
@@ -81,28 +88,32 @@ def summary_lines(audit: Audit) -> list[str]:
 
 def best_baseline(scores: Mapping[str, Any]) -> str:
     """On these very rows, so that a gain is never over the weaker of the two."""
-    return max(BASELINES, key=lambda name: scores[name]["metrics"]["macro_f1"]["value"])
+    return max(BASELINES, key=lambda name: _f1(scores[name]))
 
 
 def points(change: Mapping[str, float] | None) -> str:
-    if change is None:
-        return MISSING
-    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*_in_points(change))
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*_in_points(change)) if change else MISSING
+
+
+def _f1(scores: Mapping[str, Any]) -> float:
+    return scores["metrics"]["macro_f1"]["value"]
+
+
+def _change(scores: Mapping[str, Any], arm: str) -> Mapping[str, float]:
+    return scores[arm]["change"][best_baseline(scores)]["macro_f1"]
 
 
 def _in_points(change: Mapping[str, float]) -> tuple[float, float, float]:
     return 100 * change["value"], 100 * change["low"], 100 * change["high"]
 
 
-def _recipe(arm: Mapping[str, Any]) -> str:
+def _training_rows(arm: Mapping[str, Any]) -> str:
     weights = f"{'with' if arm['weighted'] else 'without'} class weights"
     twins = f"{arm['pairs']:,} counterfactuals of {arm['counterfactuals']} ({arm['share']:.0%} of the rows)"
     if arm["mode"] == "added":
         return f"the originals plus {twins}, {weights}"
     if arm["mode"] == "substituted":
-        return (
-            f"{arm['rows']:,} rows: {twins}, their own originals, and other originals for the rest, {weights}"
-        )
+        return f"{arm['rows']:,} rows: {twins}, their own originals, and other originals, {weights}"
     return f"the originals alone, {weights}"
 
 
@@ -110,55 +121,30 @@ def _results(audit: Audit) -> dict[str, Any]:
     return {**audit["tests"], **({AVERAGE: audit["average"]} if len(audit["tests"]) > 1 else {})}
 
 
-def _explained(audit: Audit, arm: str) -> str:
-    """An encoder's words are worked out for full arms only."""
-    return arm if arm in audit["features"] else audit["arms"][arm]["parent"]
+def _change_chart(changes: Mapping[str, tuple[Audit, str]]) -> Markup:
+    """For each name, an arm's change against the best baseline among its scores."""
+    estimates = {name: _in_points(_change(scores, arm)) for name, (scores, arm) in changes.items()}
+    return charts.intervals(estimates, label="change in macro-F1, points")
 
 
-def _change_chart(audit: Audit, arm: str, results: Mapping[str, Any]) -> Markup:
-    changes = {
-        name: _in_points(scores[arm]["change"][best_baseline(scores)]["macro_f1"])
-        for name, scores in results.items()
-    }
-    return charts.intervals(changes, label="change in macro-F1, points")
-
-
-def _sweep_chart(audit: Audit, scores: Mapping[str, Any]) -> Markup:
-    arms = audit["arms"].values()
-    baselines = {arm["weighted"]: arm for arm in arms if arm["mode"] == "originals"}
-    lines: dict[str, list[Any]] = {}
-    for arm in arms:
+def _share_chart(arms: Mapping[str, Any], scores: Mapping[str, Any]) -> Markup:
+    lines: dict[str, list[str]] = {}
+    for name, arm in sorted(arms.items(), key=lambda item: item[1]["share"]):
         if arm["counterfactuals"] and not arm["edit_type"]:
-            lines.setdefault(arm["parent"] or arm["name"], [baselines[arm["weighted"]]]).append(arm)
+            lines.setdefault(arm["parent"] or name, [BASELINES[arm["weighted"]]]).append(name)
     series = [
         charts.Series(
-            name,
-            x=[100 * arm["share"] for arm in ordered],
-            y=[scores[arm["name"]]["metrics"]["macro_f1"]["value"] for arm in ordered],
-            notes=[arm["name"] for arm in ordered],
-            line=True,
+            name, [100 * arms[n]["share"] for n in line], [_f1(scores[n]) for n in line], True, line
         )
         for name, line in lines.items()
-        for ordered in [sorted(line, key=lambda arm: arm["share"])]
     ]
     return charts.scatter(series, x_label="counterfactuals, % of training rows", y_label="macro-F1")
 
 
-def _type_chart(audit: Audit, counterfactuals: str) -> Markup | None:
-    changes = {
-        arm["edit_type"]: _in_points(
-            audit["average"][name]["change"][best_baseline(audit["average"])]["macro_f1"]
-        )
-        for name, arm in audit["arms"].items()
-        if arm["edit_type"] and arm["counterfactuals"] == counterfactuals
-    }
-    return charts.intervals(changes, label="change in average macro-F1, points") if changes else None
-
-
-def _core_chart(audit: Audit, arms: list[str]) -> Markup:
+def _core_chart(features: Mapping[str, Any]) -> Markup:
     series = []
-    for arm in arms:
-        shares = audit["features"][arm]["positive"]["core_share"]["lexicon"]
+    for arm, sides in features.items():
+        shares = sides["positive"]["core_share"]["lexicon"]
         known = {int(k): 100 * share for k, share in shares.items() if share is not None}
         series.append(charts.Series(arm, x=list(known), y=list(known.values()), line=True))
     return charts.scatter(series, x_label="top k words of the positive label", y_label="in the lexicon, %")

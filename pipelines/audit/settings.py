@@ -11,6 +11,19 @@ Construct = Literal["affect", "gender", "identity"]
 LINEAR = "tfidf"
 
 
+@dataclass(frozen=True)
+class TestFile:
+    """A test or validation table. Columns left empty are the training table's, or else `text` and `label`."""
+
+    __test__ = False  # pytest collects classes by name
+
+    path: str
+    text: str = ""
+    label: str = ""
+    groups: tuple[str, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)  # its label -> the training data's; empty drops it
+
+
 @dataclass(frozen=True, kw_only=True)
 class AuditSettings(Section):
     """None stands for the classifier's default: encoders skip the arms that multiply their cost."""
@@ -47,7 +60,7 @@ class AuditSettings(Section):
         return range(self.seed, self.seed + self.seeds)
 
     @property
-    def sweep(self) -> tuple[float, ...]:
+    def shares_tried(self) -> tuple[float, ...]:
         if self.shares is None:
             return (0.1, 0.25) if self.linear else ()
         return tuple(sorted(set(self.shares)))

@@ -1,16 +1,16 @@
 """Splits the data into training, validation and test rows that share no text."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from genes_core.errors import GenesError
-from pipelines.audit.lexica import Lexica
+from pipelines.audit.lexica import Lexica, edit_types
 from pipelines.audit.settings import AuditSettings
-from pipelines.audit.typology import TYPES, edit_types
+from pipelines.audit.swaps import swapped_texts
 
 MIN_ROWS_PER_LABEL = 10
 GROUP = "group:"  # starts the name of a test set's grouping column
@@ -39,6 +39,14 @@ class Study:
     validation: pd.DataFrame
     tests: dict[str, pd.DataFrame]
     counts: dict[str, Any]
+    swapped: dict[str, dict[str, pd.Series]]  # by test set and kind of swap, under their rows' index
+
+    @cached_property
+    def asked(self) -> pd.Index:
+        """Every text that a fitted model is asked about."""
+        parts = [table["text"] for table in (self.validation, *self.tests.values())]
+        parts += [texts for kinds in self.swapped.values() for texts in kinds.values()]
+        return pd.Index(sorted({text for part in parts for text in part}), dtype=object)
 
 
 def text_keys(texts: pd.Series) -> pd.Series:
@@ -62,7 +70,7 @@ def prepare_study(inputs: Inputs, lexica: Lexica, settings: AuditSettings) -> St
         pairs, counts["counterfactuals"][name] = _usable(name, pairs, originals, set(train["key"][held]))
         types = edit_types(pairs["source_text"], pairs["text"], lexica, settings.construct)
         twins[name] = types.set_axis(types.index + sum(map(len, parts)))
-        counts["counterfactuals"][name]["types"] = {kind: int(types[kind].sum()) for kind in TYPES}
+        counts["counterfactuals"][name]["types"] = types.sum().to_dict()
         parts.append(pairs)
 
     candidates = train[held] if inputs.validation is None else inputs.validation
@@ -75,7 +83,14 @@ def prepare_study(inputs: Inputs, lexica: Lexica, settings: AuditSettings) -> St
         tests[name], counts["tests"][name] = _unseen(f"the test set {name}", test, seen)
 
     rows = pd.concat([part[["text", "label", "source"]] for part in parts], ignore_index=True)
-    return Study(inputs.classes, inputs.positive, rows, len(originals), twins, validation, tests, counts)
+    swapped = {name: swapped_texts(test["text"], lexica, settings.seed) for name, test in tests.items()}
+    return Study(
+        inputs.classes, inputs.positive, rows, len(originals), twins, validation, tests, counts, swapped
+    )
+
+
+def reasons(left_out: dict[str, int]) -> str:
+    return ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in left_out.items() if n)
 
 
 def _check_labels(train: pd.DataFrame, classes: list[str]) -> None:
@@ -100,20 +115,19 @@ def _usable(
     """The pairs that flip the label of a training row, and how many others there were, by reason."""
     by_key = originals.drop_duplicates("key").set_index("key")
     source = pairs["source_key"].map(by_key["source"])
-    faults: Mapping[str, pd.Series] = {
+    faults = {
         "source_held_out": pairs["source_key"].isin(held_keys),
         "source_not_in_training": source.isna(),
         "unedited": pairs["key"] == pairs["source_key"],
         "same_label": pairs["label"] == pairs["source_key"].map(by_key["label"]),
         "repeated": pairs.duplicated(["source_key", "key"]),
     }
-    reasons = np.select(list(faults.values()), list(faults), default="")
-    left_out = {fault: int((reasons == fault).sum()) for fault in faults}
-    usable = pairs.assign(source=source)[reasons == ""]
+    first_fault = np.select(list(faults.values()), list(faults), default="")
+    left_out = {fault: int((first_fault == fault).sum()) for fault in faults}
+    usable = pairs.assign(source=source)[first_fault == ""]
     if usable.empty:
-        found = ", ".join(f"{fault.replace('_', ' ')}: {n}" for fault, n in left_out.items() if n)
         raise GenesError(
-            f"No pair in {name} flips the label of a training row ({found or 'it has no kept pairs'}). "
+            f"No pair in {name} flips the label of a training row ({reasons(left_out) or 'none is kept'}). "
             "--train must be the table that the pairs were made from."
         )
     return usable.astype({"source": int}), {"rows": len(usable), "left_out": left_out}

@@ -42,11 +42,14 @@ def swap(text: str, alternatives: Alternatives, seed: int) -> str:
     return TOKEN.sub(replacement, text)
 
 
-def swapped_texts(texts: pd.Series, alternatives: Alternatives, seed: int) -> pd.Series:
-    """A sample of the texts that a swap changes, after the swap, under their own index."""
-    swapped = texts.map(lambda text: swap(text, alternatives, seed))
-    changed = swapped[swapped != texts]
-    return changed.sample(min(len(changed), MAX_SWAPPED), random_state=seed)
+def swapped_texts(texts: pd.Series, lexica: Lexica, seed: int) -> dict[str, pd.Series]:
+    """For each kind of swap, a sample of the texts that it changes, after it, under their own index."""
+    samples = {}
+    for kind, alternatives in swap_tables(lexica).items():
+        swapped = texts.apply(swap, args=(alternatives, seed))
+        changed = swapped[swapped != texts]
+        samples[kind] = changed.sample(min(len(changed), MAX_SWAPPED), random_state=seed)
+    return samples
 
 
 def _alternatives(groups: Iterable[Sequence[str]]) -> Alternatives:

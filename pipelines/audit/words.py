@@ -29,98 +29,21 @@ woman women man men female females male males heterosexual lgbtq nonbinary japan
 elderly
 """
 
-# One group a line. None of these words carries sentiment or names a group, so a swap keeps the label.
+# None of these words carries sentiment or names a group, so a swap keeps the label.
 SYNONYMS = """
-movie film
-movies films
-story tale
-stories tales
-actors performers
-picture photo image
-pictures photos images
-store shop
-stores shops
-car automobile
-cars automobiles
-kid child
-kids children
-people folks
-person individual
-customer client
-customers clients
-staff personnel
-employee worker
-employees workers
-company firm
-city town
-road street
-area region
-country nation
-house home
-trip journey
-phone telephone
-tv television
-item product
-items products
-device gadget
-price cost
-money cash
-job occupation
-answer reply
-comment remark
-comments remarks
-topic subject
-idea notion
-ideas notions
-part portion
-parts portions
-beginning start
-ending conclusion
-buy purchase
-bought purchased
-begin commence
-began started
-begins starts
-try attempt
-tried attempted
-trying attempting
-said stated
-says states
-talk speak
-talked spoke
-talking speaking
-choose select
-chose selected
-need require
-needs requires
-needed required
-stay remain
-stayed remained
-seems appears
-seemed appeared
-watched viewed
-watching viewing
-remember recall
-think reckon
-big large
-bigger larger
-whole entire
-quickly rapidly
-almost nearly
-maybe perhaps
-often frequently
-usually normally
-sometimes occasionally
-completely totally
-really truly
-mostly mainly
-finally eventually
-although though
-someone somebody
-anyone anybody
-everyone everybody
-until till
-among amongst
+movie/film movies/films story/tale stories/tales actors/performers picture/photo/image pictures/photos/images
+store/shop stores/shops car/automobile cars/automobiles kid/child kids/children people/folks person/individual
+customer/client customers/clients staff/personnel employee/worker employees/workers company/firm city/town
+road/street area/region country/nation house/home trip/journey phone/telephone tv/television item/product
+items/products device/gadget price/cost money/cash job/occupation answer/reply comment/remark comments/remarks
+topic/subject idea/notion ideas/notions part/portion parts/portions beginning/start ending/conclusion
+buy/purchase bought/purchased begin/commence began/started begins/starts try/attempt tried/attempted
+trying/attempting said/stated says/states talk/speak talked/spoke talking/speaking choose/select
+chose/selected need/require needs/requires needed/required stay/remain stayed/remained seems/appears
+seemed/appeared watched/viewed watching/viewing remember/recall think/reckon big/large bigger/larger
+whole/entire quickly/rapidly almost/nearly maybe/perhaps often/frequently usually/normally
+sometimes/occasionally completely/totally really/truly mostly/mainly finally/eventually although/though
+someone/somebody anyone/anybody everyone/everybody until/till among/amongst
 """
 
 # First names that are more often ordinary words when they open a sentence.

@@ -1,67 +1,41 @@
 """`genes audit`"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from genes_core.errors import GenesError
+from pipelines.audit.settings import AuditSettings, Construct, TestFile
 from pipelines.commands import options
 
-if TYPE_CHECKING:
-    from pipelines.audit.inputs import TestFile
+
+def _many(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=f"{help} Repeatable.")
 
 
-def _many(name: str, metavar: str, help: str) -> Any:
-    return Option(name, metavar=metavar, help=f"{help} Repeatable.")
+Many = list[str] | None
 
 
 def audit(
-    train: Annotated[list[str], _many("--train", "INPUT", "The table that the pairs were made from.")],
-    counterfactuals: Annotated[
-        list[str], _many("--counterfactuals", "[NAME=]RUN_OR_PAIRS", "A run folder, or a table of pairs.")
-    ],
-    test: Annotated[list[str], _many("--test", "NAME=FILE", "A labelled test set.")],
+    train: Annotated[list[str], _many("INPUT", "The table that the pairs were made from.")],
+    counterfactuals: Annotated[list[str], _many("[NAME=]RUN_OR_PAIRS", "A run folder, or a table of pairs.")],
+    test: Annotated[list[str], _many("NAME=FILE", "A labelled test set.")],
     out: Annotated[str, Option("--out", metavar="DIR", help="For audit.json and report.html.")],
-    more_tests: Annotated[
-        list[str] | None, Argument(metavar="[NAME=FILE]...", help="More test sets.")
-    ] = None,
-    validation: Annotated[
-        str | None, Option(metavar="FILE", help="Decides the verdict. [default: a fifth of --train]")
-    ] = None,
-    test_column: Annotated[
-        list[str] | None,
-        _many(
-            "--test-column",
-            "NAME:ROLE=COLUMN",
-            "The text, label or group column of a test set, or of validation.",
-        ),
-    ] = None,
-    test_label: Annotated[
-        list[str] | None,
-        _many("--test-label", "NAME:THEIRS=OURS", "Respells a label. An empty OURS leaves its rows out."),
-    ] = None,
+    more_tests: Annotated[Many, Argument(metavar="[NAME=FILE]...", help="More test sets.")] = None,
+    validation: Annotated[str, Option(metavar="FILE", help="Chooses the mix. [default: held-out rows]")] = "",
+    test_column: Annotated[Many, _many("NAME:ROLE=COLUMN", "A set's text, label or group column.")] = None,
+    test_label: Annotated[Many, _many("NAME:THEIRS=OURS", "Respells a label; no OURS drops it.")] = None,
     positive: Annotated[str, Option(metavar="LABEL", help="The label to detect. [default: guessed]")] = "",
     classifier: Annotated[str, Option(metavar="MODEL", help="tfidf, or a Hugging Face encoder.")] = "tfidf",
     c: Annotated[float | None, Option("--c", metavar="C", help="A fixed C, for no grid search.")] = None,
     seeds: Annotated[int, Option(min=1, max=100, metavar="N", help="Fits of each arm.")] = 3,
-    share: Annotated[
-        list[float] | None,
-        _many("--share", "SHARE", "Also try this share of counterfactuals (tfidf: 0.1, 0.25)."),
-    ] = None,
+    share: Annotated[list[float] | None, _many("0.1", "A share of pairs to try (tfidf: 0.1, 0.25).")] = None,
     by_type: Annotated[bool | None, Option(help="Train on each type of edit. [default: for tfidf]")] = None,
-    explained_rows: Annotated[
-        int, Option(min=1, metavar="N", help="Validation texts that an encoder's top words come from.")
-    ] = 100,
-    construct: Annotated[
-        Literal["affect", "gender", "identity"], Option(help="The lexicon of core words.")
-    ] = "affect",
-    lexicon: Annotated[
-        list[str] | None,
-        _many("--lexicon", "NAME=FILE", "Your own affect, gender, identity, negation, hedges or synonyms."),
-    ] = None,
+    explained_rows: Annotated[int, Option(min=1, metavar="N", help="Behind an encoder's top words.")] = 100,
+    construct: Annotated[Construct, Option(help="The lexicon of core words.")] = "affect",
+    lexicon: Annotated[Many, _many("NAME=FILE", "Your own word list, such as affect or synonyms.")] = None,
     mauve: Annotated[str, Option(metavar="MODEL", help="Also give MAUVE under this language model.")] = "",
     config: options.ConfigFile = None,
     text_column: options.TextColumn = None,
@@ -86,7 +60,6 @@ def audit(
     from pipelines.audit.inputs import Files
     from pipelines.audit.job import run_audit
     from pipelines.audit.report import summary_lines
-    from pipelines.audit.settings import AuditSettings
     from pipelines.store.location import Location
 
     chosen = options.configure(
@@ -152,17 +125,8 @@ def _settings_by_set(
     return found
 
 
-def _test_file(path: str, columns: list[tuple[str, str]], labels: list[tuple[str, str]]) -> "TestFile":
-    from pipelines.audit.inputs import TestFile
-
-    file = TestFile(path, labels=dict(labels))
-    for role, column in columns:
-        if role == "text":
-            file = replace(file, text=column)
-        elif role == "label":
-            file = replace(file, label=column)
-        elif role == "group":
-            file = replace(file, groups=(*file.groups, column))
-        else:
-            raise GenesError(f"The role in --test-column must be text, label or group, not {role!r}.")
-    return file
+def _test_file(path: str, columns: list[tuple[str, str]], labels: list[tuple[str, str]]) -> TestFile:
+    if unknown := [role for role, _ in columns if role not in ("text", "label", "group")]:
+        raise GenesError(f"The role in --test-column must be text, label or group, not {unknown[0]!r}.")
+    groups, named = tuple(column for role, column in columns if role == "group"), dict(columns)
+    return TestFile(path, named.get("text", ""), named.get("label", ""), groups, dict(labels))

@@ -10,11 +10,10 @@ from sklearn.pipeline import make_pipeline
 from genes_core.errors import GenesError
 from pipelines.audit.arms import plan_arms, training_rows
 from pipelines.audit.features import pivot_words
-from pipelines.audit.lexica import EDIT_TYPES, is_listed, load_lexica
+from pipelines.audit.lexica import EDIT_TYPES, edit_types, is_listed, load_lexica
 from pipelines.audit.linear import GRID, Linear, Parameters
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.swaps import swap, swap_tables
-from pipelines.audit.typology import edit_types
 from tests.support.audit_data import LEXICA, pairs_of, reviews, study_of
 
 
