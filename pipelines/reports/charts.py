@@ -97,7 +97,7 @@ def _figure(axes: Axes, names: Sequence[str] = ()) -> Markup:
     axes.figure.canvas.print_figure(file := io.StringIO(), format="svg", facecolor="none")
     frame, drawing = re.findall(r'(viewBox="[^"]*").*?</metadata>(.*)', file.getvalue(), re.S)[0]
     # A point's link carries its note, already escaped.
-    drawing = re.sub(r'<a xlink:href="([^"]*)"[^>]*>', r"<g><title>\1</title>", drawing)
+    drawing = re.sub(r"""(?s)<a xlink:href=(["'])(.*?)\1[^>]*>""", r"<g><title>\2</title>", drawing)
     drawing = re.sub(r"(<use [^>]*)xlink:", r"\1", drawing.replace("</a>", "</g>"))
     key = Markup('<span class="key" style="color: {}">{}</span> ')
     keys = [key.format(COLOURS[n % len(COLOURS)], name) for n, name in enumerate(names) if len(names) > 1]
