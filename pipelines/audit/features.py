@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import rel_entr
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from pipelines.audit import words as word_lists
-from pipelines.audit.lexica import is_listed
+from pipelines.audit.lexica import is_listed, word_key
+from pipelines.audit.words import NEGATION_WORDS
 
 Arrays = dict[str, np.ndarray]  # what a task returns
 
@@ -17,6 +17,7 @@ TOP_K = (10, 20, 50, 100)
 SHOWN = 20
 PIVOTS = 100
 MIN_PIVOT_TEXTS = 5  # in each domain
+EMPTY_WORDS = ENGLISH_STOP_WORDS - set(map(word_key, NEGATION_WORDS))
 SIDES = {"positive": 1, "negative": -1}
 
 
@@ -33,9 +34,8 @@ def pivot_words(train_texts: Sequence[str], test: pd.DataFrame) -> frozenset[str
     present = vectorizer.fit_transform([*train_texts, *test["text"]])
     in_train, in_test = present[: len(train_texts)], present[len(train_texts) :]
     words = vectorizer.get_feature_names_out()
-    stop_words = ENGLISH_STOP_WORDS - set(word_lists.NEGATION.split())
     frequent = np.minimum(in_train.getnnz(axis=0), in_test.getnnz(axis=0)) >= MIN_PIVOT_TEXTS
-    frequent &= np.array([word not in stop_words for word in words])
+    frequent &= np.array([word not in EMPTY_WORDS for word in words])
     labels = pd.get_dummies(test["label"]).to_numpy(float)
     if labels.shape[1] < 2:
         return frozenset()

@@ -53,7 +53,7 @@ def fit_encoder_arms(
     base: ShippedModel,
     revision: str,
 ) -> Fits:
-    shared, keys = (ray.put(study), settings, base, runner.resources.get("num_cpus") or 1), _Keys(study)
+    shared, keys = (ray.put(study), settings, base), _Keys(study)
     training = [revision, settings.preset, asdict(settings.training)]
 
     def task(arm: Arm, seed: int) -> Task:
@@ -101,14 +101,9 @@ class _Keys:
         return task_key(self._rows[rows].tobytes().hex())
 
 
-def _fit_encoder(
-    study: Study, settings: AuditSettings, base: ShippedModel, threads: int, *fit: Any
-) -> Arrays:
-    import torch
-
+def _fit_encoder(study: Study, settings: AuditSettings, base: ShippedModel, *fit: Any) -> Arrays:
     from pipelines.audit.encoder import fit_encoder
 
-    torch.set_num_threads(threads)
     return fit_encoder(study, settings, base.unpack(), *fit)
 
 

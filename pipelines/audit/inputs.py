@@ -13,7 +13,6 @@ from pipelines.audit.settings import TestFile
 from pipelines.audit.study import GROUP, Inputs
 from pipelines.tables import Columns, Source, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
-from pipelines.tables.pairs import read_pairs
 
 VALIDATION = "validation"
 MAX_LABELS = 50
@@ -106,9 +105,8 @@ def _labelled(source: Source, name: str, groups: Sequence[str] = ()) -> pd.DataF
 
 
 def _pairs(name: str, path: str, columns: Columns, classes: list[str]) -> pd.DataFrame:
-    pairs = (
-        read_pairs(path, kept_only=True, columns=columns).select(["source_text", "text", "label"]).to_pandas()
-    )
+    fields = ["source_text", "text", "label", "kind"]
+    pairs = pd.DataFrame(map(vars, load_pairs(path, True, columns)), columns=fields, dtype=str)
     pairs = _without(pairs, pairs["text"].str.strip() == "", f"of {name} that lack a text")
     return _numbered(pairs, classes, name, "--train must be the table that the pairs were made from.")
 

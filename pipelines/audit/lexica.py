@@ -12,6 +12,7 @@ from genes_core.errors import GenesError
 from genes_core.text import edits
 from genes_core.text.identities import IDENTITY_WORDS
 from pipelines.audit import words
+from pipelines.audit.words import NEGATION_WORDS
 
 EDIT_TYPES = ("affect", "gender", "identity", "negation", "hedges")
 DRIVEN, AGNOSTIC = "construct-driven", "construct-agnostic"
@@ -59,7 +60,7 @@ def load_lexica(files: Mapping[str, bytes]) -> Lexica:
         "affect": filter(str.isalpha, SentimentIntensityAnalyzer().lexicon),
         "gender": f"{words.GENDER_PRONOUNS} {words.GENDER_NOUNS}".split(),
         "identity": IDENTITY_WORDS.union(words.FURTHER_IDENTITIES.split()),
-        "negation": words.NEGATION.split(),
+        "negation": NEGATION_WORDS,
         "hedges": words.HEDGES.split(),
     }
     groups = [edits.words(line) for line in lines.get("synonyms", words.SYNONYMS.split())]

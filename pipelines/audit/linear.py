@@ -13,17 +13,12 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from genes_core.errors import GenesError
-from pipelines.audit import words
-from pipelines.audit.features import Arrays, strongest
+from pipelines.audit.features import EMPTY_WORDS, Arrays, strongest
 from pipelines.audit.metrics import macro_f1
 from pipelines.audit.study import Study
 
 FOLDS = 5
-STOP_WORDS = {
-    "none": frozenset(),
-    "english without negation": ENGLISH_STOP_WORDS - set(words.NEGATION.replace("'", "").split()),
-    "english": ENGLISH_STOP_WORDS,
-}
+STOP_WORDS = {"none": (), "english without negation": EMPTY_WORDS, "english": ENGLISH_STOP_WORDS}
 
 
 @dataclass(frozen=True)

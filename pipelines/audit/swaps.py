@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
-from faker.providers.person.en_US import Provider as People
 
 from genes_core.text.edits import TOKEN
 from pipelines.audit import words
@@ -20,12 +19,10 @@ def swap_tables(lexica: Lexica) -> dict[str, Alternatives]:
     """For each kind of swap, what each word may become, with its capitals kept."""
     cases = (str.lower, str.capitalize, str.upper)
     synonyms = [[case(word) for word in group] for group in lexica.synonyms for case in cases]
-    loaded = set(words.NOT_NAMES.split()).union(*lexica.types.values())
-    either = People.first_names_female.keys() & People.first_names_male.keys()
     # Names change within a gender, since the label may depend on it.
+    loaded = frozenset[str]().union(*lexica.types.values())
     names = [
-        [name for name in group if name.lower() not in loaded and name not in either]
-        for group in (People.first_names_female, People.first_names_male)
+        [name for name in group.split() if name.lower() not in loaded] for group in (words.WOMEN, words.MEN)
     ]
     return {"synonyms": _alternatives(synonyms), "names": _alternatives(names)}
 

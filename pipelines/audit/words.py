@@ -1,9 +1,10 @@
-"""Short English word lists. They are model-written, and `--lexicon` replaces any of them."""
+"""Short English word lists. They are model-written, and `--lexicon` replaces any but the names."""
 
-NEGATION = """
+_NEGATION = """
 no not never none nothing nobody nowhere neither nor cannot without ain't aren't can't couldn't didn't
 doesn't don't hadn't hasn't haven't isn't mustn't needn't shouldn't wasn't weren't won't wouldn't
 """
+NEGATION_WORDS = frozenset(_NEGATION.split())
 
 HEDGES = """
 about allegedly almost apparently appear appeared appears approximately arguably assume believe could doubt
@@ -46,8 +47,18 @@ sometimes/occasionally completely/totally really/truly mostly/mainly finally/eve
 someone/somebody anyone/anybody everyone/everybody until/till among/amongst
 """
 
-# First names that are more often ordinary words when they open a sentence.
-NOT_NAMES = """
-april autumn bill bob chase crystal dawn don drew faith frank grant guy hunter jack jordan june mark max
-miss pat penny ray rose sue summer victor wanda will
+# Common first names that are no ordinary words, and seldom given to another gender.
+WOMEN = """
+Abigail Alice Alicia Amanda Amy Andrea Angela Anna Anne Barbara Beth Betty Brenda Brittany Carol Caroline
+Catherine Cheryl Christina Christine Cindy Claire Cynthia Deborah Diana Diane Donna Elizabeth Ellen Emily Emma
+Erin Hannah Heather Helen Jane Janet Jennifer Jessica Jill Joan Judy Julia Julie Kate Katherine Kathy Katie
+Kimberly Laura Lauren Linda Lisa Margaret Maria Marie Martha Mary Megan Melissa Michelle Monica Nancy Natalie
+Nicole Olivia Pamela Patricia Rachel Rebecca Sandra Sara Sarah Sharon Sophia Stephanie Susan Teresa Tina Wendy
+"""
+MEN = """
+Aaron Adam Alan Albert Andrew Anthony Arthur Ben Benjamin Brian Bruce Carl Carlos Charles Dan Daniel Dave
+David Dennis Donald Douglas Edward Eric Fred Gary George Greg Harry Henry Jacob James Jason Jeff Jeremy Jerry
+Jim Joe John Jonathan Jose Joseph Joshua Juan Justin Keith Kenneth Kevin Larry Martin Matt Matthew Michael
+Mike Nathan Nicholas Patrick Paul Peter Philip Richard Robert Roger Ronald Ryan Samuel Scott Sean Stephen
+Steve Steven Thomas Tim Tom Tony Walter William
 """

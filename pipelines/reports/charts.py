@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -52,7 +54,7 @@ def scatter(series: Sequence[Series], *, x_label: str, y_label: str) -> Markup:
     with _axes(x_label, y_label) as axes:
         for one in series:
             (line,) = axes.plot(one.x, one.y, "-" if one.line else " ")
-            axes.scatter(one.x, one.y, color=line.get_color(), urls=one.notes or [one.name])
+            _points(axes, one.x, one.y, one.notes or [one.name] * len(one.x), line.get_color())
         return _figure(axes, [one.name for one in series])
 
 
@@ -73,8 +75,13 @@ def intervals(estimates: Mapping[str, tuple[float, float, float]], *, label: str
         notes = ["{:.3g} ({:.3g} to {:.3g})".format(*one) for one in estimates.values()]
         axes.axvline(0, color=COLOURS[4], linestyle="--", linewidth=1)
         axes.hlines(range(len(values)), lows, highs)
-        axes.scatter(values, range(len(values)), urls=notes)
+        _points(axes, values, range(len(values)), notes, COLOURS[0])
         return _figure(axes)
+
+
+def _points(axes: Axes, x: Any, y: Any, notes: Sequence[str], colour: Any) -> None:
+    shown = np.isfinite(np.add(x, y))
+    axes.scatter(*np.array([x, y])[:, shown], color=colour, urls=list(compress(notes, shown)))
 
 
 @contextmanager

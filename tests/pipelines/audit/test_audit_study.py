@@ -14,6 +14,7 @@ from pipelines.audit.lexica import EDIT_TYPES, edit_types, is_listed, load_lexic
 from pipelines.audit.linear import GRID, Linear, Parameters
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.swaps import swap, swap_tables
+from pipelines.audit.words import WOMEN
 from tests.support.audit_data import LEXICA, pairs_of, reviews, study_of
 
 
@@ -119,13 +120,11 @@ def test_a_users_lexicon_replaces_the_built_in_one():
 
 
 def test_name_swaps_keep_gender_and_all_else():
-    from faker.providers.person.en_US import Provider
-
     first, rest = swap(
         "Sarah said: Will Sarah's Christian friend come?", swap_tables(LEXICA)["names"], 0
     ).split(" ", 1)
     assert first != "Sarah"
-    assert first in Provider.first_names_female
+    assert first in WOMEN.split()
     assert rest == f"said: Will {first}'s Christian friend come?"
 
 
