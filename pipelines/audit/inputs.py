@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
@@ -12,9 +14,11 @@ from pipelines import console
 from pipelines.audit.settings import TestFile
 from pipelines.audit.study import GROUP, Inputs
 from pipelines.tables import Columns, Source, find_column, open_table
-from pipelines.tables.columns import list_names, match_column
+from pipelines.tables.columns import TRAIN, list_names, match_column
+from pipelines.tables.pairs import load_pairs
+from pipelines.tables.splits import Splits
 
-VALIDATION = "validation"
+TRAINING, VALIDATION = "the training data", "validation"
 MAX_LABELS = 50
 MAX_GROUPS = 200
 HARMLESS = re.compile(r"0|no|none|normal|neutral|neg|negative|clean|ok|notabu|(non|not)([\s_-].*)?")
@@ -30,7 +34,8 @@ class Files:
 
 
 def read_inputs(files: Files, positive: str = "") -> Inputs:
-    train = _labelled(open_table(files.train, files.columns), "the training data")
+    source = open_table(files.train, files.columns)
+    train = _labelled(source, _split(source, files.columns, TRAINING, TRAIN), TRAINING)
     classes = sorted(train["label"].unique())
     if not 2 <= len(classes) <= MAX_LABELS:
         raise GenesError(
@@ -42,14 +47,15 @@ def read_inputs(files: Files, positive: str = "") -> Inputs:
     positive = positive or _likely_positive(train["label"])
 
     def test_set(name: str, file: TestFile) -> pd.DataFrame:
-        table = _labelled(_open_test(file, files.columns), name, file.groups)
-        table = _mapped(table, file.labels, name)
+        source = _open_test(file, files.columns)
+        rows = _split(source, files.columns, name, VALIDATION if name == VALIDATION else "test")
+        table = _mapped(_labelled(source, rows, name, file.groups), file.labels, name)
         return _numbered(table, classes, name, f"Map them with --test-label {name}:THEIRS=OURS.")
 
     return Inputs(
         classes,
         ids[label_key(positive)],
-        _numbered(train, classes, "the training data"),
+        _numbered(train, classes, TRAINING),
         {name: _pairs(name, path, files.columns, classes) for name, path in files.counterfactuals.items()},
         {name: test_set(name, file) for name, file in files.tests.items()},
         test_set(VALIDATION, files.validation) if files.validation else None,
@@ -63,28 +69,36 @@ def _likely_positive(labels: pd.Series) -> str:
 
 
 def _open_test(file: TestFile, training: Columns) -> Source:
-    def with_names_of(usual: Columns) -> Source:
-        return open_table(
-            [file.path],
-            replace(training, text=file.text or usual.text, label=file.label or usual.label, id=None),
-        )
-
-    try:
-        source = with_names_of(training)
-    except GenesError:
+    for usual in (training, Columns()):
+        columns = replace(training, text=file.text or usual.text, label=file.label or usual.label, id=None)
         try:
-            source = with_names_of(Columns())
+            source = open_table([file.path], columns)
         except GenesError as error:
-            remedy = " Name its columns with --test-column." if "column" in str(error) else ""
-            raise GenesError(f"{error}{remedy}") from None
-    if match_column(source.schema.names, "source_text") and not file.text:
-        raise GenesError(f"{file.path} holds pairs, and a test set must hold no counterfactuals.")
-    return source
+            fault = f"{error}" + " Name its columns with --test-column." * ("column" in str(error))
+            continue
+        if match_column(source.schema.names, "source_text") and not file.text:
+            raise GenesError(f"{file.path} holds pairs, and a test set must hold no counterfactuals.")
+        return source
+    raise GenesError(fault)
 
 
-def _labelled(source: Source, name: str, groups: Sequence[str] = ()) -> pd.DataFrame:
+def _split(source: Source, columns: Columns, name: str, wanted: str) -> pa.Table:
+    """The rows of one split. A test or validation table without it gives all but its training rows."""
+    if wanted != TRAIN and columns.split and not match_column(source.schema.names, columns.split):
+        columns = replace(columns, split=None)
+    splits, table = Splits.find(source.stored, columns), source.read()
+    found = np.array(splits.of(table), str)
+    choices = [found == wanted] if wanted == TRAIN else [found == wanted, found != TRAIN, found == TRAIN]
+    chosen = next(filter(np.any, choices), choices[0])
+    if not chosen.all():
+        console.note(
+            f"Took {chosen.sum():,} of the {len(table):,} rows for {name}, by the column {splits.column!r}."
+        )
+    return table.filter(chosen)
+
+
+def _labelled(source: Source, table: pa.Table, name: str, groups: Sequence[str] = ()) -> pd.DataFrame:
     """The rows that have a text and a label, and that were not generated."""
-    table = source.read()
     rows = pd.DataFrame(
         {"text": table[source.text].to_pylist(), "label": table[source.label].to_pylist()}, dtype=str
     )

@@ -21,6 +21,7 @@ from pipelines.cluster.pool import plan_pool, with_preset
 from pipelines.cluster.shipping import check_lasting, local_model, ship_model
 from pipelines.ray_session import ray_session
 from pipelines.store.location import Location
+from pipelines.store.lock import hold
 
 FORMAT_VERSION = 1
 
@@ -42,7 +43,7 @@ def run_audit(
     arms = plan_arms(study, settings)
     (out / "fits" / ".keep").write_bytes(b"")  # an unwritable folder fails now, not after the first fit
 
-    with ray_session(address) as session:
+    with hold(out), ray_session(address) as session:
         tasks = len(arms) * settings.seeds
         if settings.linear:
             runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)

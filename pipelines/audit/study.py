@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from genes_core.errors import GenesError
+from genes_core.records import FLIP
 from pipelines.audit.lexica import Lexica, edit_types
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.swaps import swapped_texts
@@ -18,7 +19,7 @@ GROUP = "group:"  # starts the name of a test set's grouping column
 
 @dataclass(frozen=True)
 class Inputs:
-    """Frames with `text` and `label`, an index into `classes`. Pairs also have `source_text`."""
+    """Frames with `text` and `label`, an index into `classes`. Pairs add `source_text` and `kind`."""
 
     classes: list[str]
     positive: int
@@ -112,14 +113,15 @@ def _held_out(train: pd.DataFrame, settings: AuditSettings) -> np.ndarray:
 def _usable(
     name: str, pairs: pd.DataFrame, originals: pd.DataFrame, held_keys: set[str]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The pairs that flip the label of a training row, and how many others there were, by reason."""
+    """The pairs that edit a training row, and how many others there were, by reason."""
     by_key = originals.drop_duplicates("key").set_index("key")
     source = pairs["source_key"].map(by_key["source"])
+    is_flip = pairs["kind"].isin([FLIP, ""])  # the other kinds may keep their label
     faults = {
         "source_held_out": pairs["source_key"].isin(held_keys),
         "source_not_in_training": source.isna(),
         "unedited": pairs["key"] == pairs["source_key"],
-        "same_label": pairs["label"] == pairs["source_key"].map(by_key["label"]),
+        "same_label": is_flip & (pairs["label"] == pairs["source_key"].map(by_key["label"])),
         "repeated": pairs.duplicated(["source_key", "key"]),
     }
     first_fault = np.select(list(faults.values()), list(faults), default="")
@@ -127,7 +129,7 @@ def _usable(
     usable = pairs.assign(source=source)[first_fault == ""]
     if usable.empty:
         raise GenesError(
-            f"No pair in {name} flips the label of a training row ({reasons(left_out) or 'none is kept'}). "
+            f"No pair in {name} is a usable edit of a training row ({reasons(left_out) or 'none is kept'}). "
             "--train must be the table that the pairs were made from."
         )
     return usable.astype({"source": int}), {"rows": len(usable), "left_out": left_out}

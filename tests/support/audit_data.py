@@ -47,6 +47,7 @@ def pairs_of(table):
 
 def study_of(train, pairs=None, test=None, validation=None, classes=CLASSES, **settings):
     pairs = pairs_of(train) if pairs is None else pairs
+    pairs = pairs.assign(kind="flip")
     test = reviews(40, seed=1) if test is None else test
     inputs = Inputs(classes, 1, train, {"twins": pairs}, {"test": test}, validation)
     return prepare_study(inputs, LEXICA, AuditSettings(**settings))

@@ -164,6 +164,14 @@ def test_every_table_is_read_with_the_configs_options(folder):
         assert table["text"].str.contains("Michał").any()
 
 
+def test_a_split_column_keeps_each_row_on_its_side(folder):
+    table = reviews(120, seed=5).assign(Split=["Train", "train", "dev", "TEST"] * 30)
+    path = str(save(table, "all.csv"))
+    read = read_inputs(Files([path], {"twins": "twins.csv"}, {"own": TestFile(path)}, TestFile(path)))
+    for split, rows in {"train": read.train, "dev": read.validation, "test": read.tests["own"]}.items():
+        assert list(rows["text"]) == list(table["text"][table["Split"].str.lower() == split])
+
+
 def test_each_test_set_is_shown_against_its_best_baseline(audit, ray_cluster):
     audit(*QUICK)
     result = found()

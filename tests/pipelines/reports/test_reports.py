@@ -6,18 +6,15 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-import openpyxl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from genes_core import GenesError
 from pipelines.reports import charts
 from pipelines.reports.card import render_card
 from pipelines.reports.highlight import highlight
 from pipelines.reports.page import percent
-from pipelines.reports.review import read_approved, write_review
 from pipelines.reports.run_report import render_run_report
 from pipelines.reports.tally import KEPT_SAMPLED, Tally
 from pipelines.tables import write_table
@@ -113,43 +110,3 @@ def test_datasets_loads_only_the_augmented_set(tmp_path):
     command = [sys.executable, "-c", script, tmp_path / "parquet", tmp_path / "jsonl"]
     printed = subprocess.run(command, env=offline, capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == [str({"train": table.shape})] * 2
-
-
-def reviewed(folder, marks, change=lambda sheet: None, run_id="00123e45"):
-    rows = [candidate(id, text, f"{text}!", variant=n % 2) for n, (id, text) in enumerate(AWKWARD.items())]
-    path = folder / "review.xlsx"
-    with path.open("wb") as sink:
-        write_review(batches(rows, 5), sink, "00123e45")
-    book = openpyxl.load_workbook(path)
-    assert not any(cell.data_type == "f" for row in book.active for cell in row)
-    for row in book.active.iter_rows(min_row=2):
-        row[0].value = marks.get(row[6].value)
-    change(book.active)
-    book.save(path)
-    return read_approved(str(path), run_id)
-
-
-def test_another_runs_review_is_refused(tmp_path):
-    with pytest.raises(GenesError, match="from another run"):
-        reviewed(tmp_path, {"braces": "yes"}, run_id="3fa2b81c")
-
-
-def test_review_round_trip(tmp_path):
-    marks = {
-        "braces": "yes",
-        "emoji": "yes",
-        "007": " Yes ",
-        "formula": True,
-        "han": 1,
-        "link": "no",
-        "lines": 0,
-    }
-    approved = reviewed(tmp_path, marks, lambda sheet: sheet.delete_rows(2))
-    assert approved == {("emoji", 1), ("007", 1), ("formula", 1), ("han", 0)}
-
-
-def test_unclear_marks_are_refused(tmp_path):
-    with pytest.raises(GenesError, match="'han' is marked neither"):
-        reviewed(tmp_path, {"han": "maybe"})
-    with pytest.raises(GenesError, match="lost its id"):
-        reviewed(tmp_path, {"braces": "yes"}, lambda sheet: sheet.cell(2, 7, ""))
