@@ -14,7 +14,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: rayproject/ray:2.61.0-py311-cu128
+  image: rayproject/ray:2.61.0-py311-cu130 # the CUDA that this torch is built for. It needs driver 580 or newer
   container_name: genes
   pull_before_run: true
   run_options:
@@ -51,9 +51,9 @@ rsync_filter: [.gitignore]
 
 initialization_commands: []
 setup_commands:
-  - cp -r /home/ray/genes /tmp/genes && pip install /tmp/genes ray==2.61.0 torch==2.13.0 transformers==5.27.1 pyarrow==27.0.0 && rm -r /tmp/genes
+  - cp -r /home/ray/genes /tmp/genes && pip install -c /tmp/genes/constraints.txt /tmp/genes && rm -r /tmp/genes
 head_setup_commands:
-  - pip install boto3==1.45.11
+  - pip install -c /home/ray/genes/constraints.txt boto3
 worker_setup_commands: []
 
 # The dashboard and the Jobs API listen on the head's loopback: reach them with `ray dashboard cluster.yaml`.

@@ -1,6 +1,7 @@
 """Loads models quietly, onto the right device and at the right precision."""
 
 import os
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,11 +14,35 @@ from genes_core.settings import Precision
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if _has_gpu() else "cpu")
+
+
+def check_gpu(preset: str) -> None:
+    """Refuses a GPU that is there and does not work, unless the models are small enough for the CPU."""
+    is_there = torch.cuda.device_count() or os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
+    if preset != "cpu" and is_there and (problem := _gpu_problem()):
+        raise GenesError(
+            f"The GPU cannot be used: {problem}. Install a torch that suits the GPU and its driver, "
+            "or use --preset cpu."
+        )
+
+
+def _has_gpu() -> bool:
+    return torch.cuda.is_available() and not _gpu_problem()
+
+
+@cache
+def _gpu_problem() -> str:
+    """A GPU that torch calls available may still be too old for its kernels."""
+    try:
+        (torch.ones(1, device="cuda") + 1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().splitlines()[0].split(". ")[0]
+    return ""
 
 
 def choose_precision(precision: Precision) -> Precision:
-    if torch.cuda.is_available():
+    if _has_gpu():
         if precision == "int8":
             raise GenesError("int8 is for CPUs: on a GPU, set models.precision to auto.")
         # Never float16: T5 overflows in it.
@@ -31,7 +56,7 @@ def choose_precision(precision: Precision) -> Precision:
 
 def mixed_precision() -> torch.autocast:
     """For a model whose weights must stay float32. bfloat16 products halve the time where they are native."""
-    if torch.cuda.is_available():
+    if _has_gpu():
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
     return torch.autocast(
         "cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))

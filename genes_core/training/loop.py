@@ -15,6 +15,7 @@ from genes_core.models.classifier import Classifier
 from genes_core.models.loading import (
     agree_on_padding,
     best_device,
+    check_gpu,
     load_pretrained,
     load_tokenizer,
     mixed_precision,
@@ -48,6 +49,7 @@ def fit(
     progress: Progress | None = None,
 ) -> Classifier:
     """With `balance`, each class weighs the same in the loss. `level` is the depth in a label hierarchy."""
+    check_gpu(preset)
     torch.manual_seed(seed)
     device, tokenizer = best_device(), load_tokenizer(base)
     model = load_pretrained(
@@ -57,6 +59,8 @@ def fit(
         label2id={name: number for number, name in enumerate(examples.classes)},
         ignore_mismatched_sizes=True,
         dtype=torch.float32,
+        # On a CPU, the fused kernel's backward pass is the slower one.
+        attn_implementation="eager" if device.type == "cpu" else None,
     )
     if preset != "gpu":
         # Half of a small model's weights, and so half of each optimizer step, for no gain.

@@ -14,7 +14,7 @@ from genes_core.settings import Settings
 from pipelines import console
 from pipelines.ray_session import Session, is_embedded
 
-WORKER_BYTES = {"cpu": 3 * 10**9, "gpu": 8 * 10**9}  # by preset, for a worker without a GPU
+WORKER_BYTES = {"cpu": 5 * 10**9, "gpu": 10 * 10**9}  # by preset, for a worker without a GPU
 NODE_WAIT_SECONDS = 60  # for a node that was started by hand to join
 LAUNCH_WAIT_SECONDS = 1800  # for the first node of an autoscaler that may have none to give
 
@@ -24,11 +24,11 @@ class Pool:
     workers: int  # to start now
     most_workers: int  # more than `workers` where nodes may yet join
     threads: int  # torch threads of each
-    gpus: int  # of each: 0 or 1
+    gpus: float  # of each: none, one, or a share of one
     memory: int = 0  # bytes that each reserves
 
     @property
-    def resources(self) -> dict[str, int]:
+    def resources(self) -> dict[str, float]:
         """One worker's share, as Ray's options name it."""
         share = {"num_cpus": 0, "num_gpus": self.gpus} if self.gpus else {"num_cpus": self.threads}
         return share | ({"memory": self.memory} if self.memory else {})
@@ -42,12 +42,14 @@ class Pool:
 
 def with_preset(settings: Settings, session: Session | None = None) -> Settings:
     """The settings resolved for the hardware that will do the work: the session's, or this machine's."""
-    preset = settings.preset
+    preset, is_cluster = settings.preset, session and not session.embedded
     if preset == "auto":
         preset = os.environ.get("GENES_PRESET", "auto")  # type: ignore[assignment]
     if preset == "auto":
-        has_gpu = capacity("GPU") > 0 if session and not session.embedded else _has_cuda()
+        has_gpu = capacity("GPU") > 0 if is_cluster else has_cuda(preset)
         preset = "gpu" if has_gpu else "cpu"
+    elif preset == "gpu" and not is_cluster:
+        has_cuda(preset)  # a GPU that cannot be used is reported before any long work
     return replace(settings, preset=preset).resolved()
 
 
@@ -55,12 +57,12 @@ def plan_pool(session: Session, preset: str, tasks: int, workers: int | None = N
     """One worker a GPU, or else one a core as far as memory allows, and never more than `tasks`."""
     tasks = max(tasks, 1)
     if session.embedded:
-        gpus = int(capacity("GPU") > 0 and _has_cuda())
+        gpus = int(capacity("GPU") > 0 and has_cuda(preset))
     else:
         gpus = int(preset == "gpu" or capacity("GPU") > 0)
         _wait_for("GPU" if gpus else "CPU")
     room = capacity("GPU" if gpus else "CPU")
-    if workers and workers > room and not _has_unknown_limits():
+    if workers and workers > room and not has_unknown_limits():
         where = "this machine has" if session.embedded else "the cluster can have"
         raise GenesError(f"--workers is {workers}, but {where} only {room} {'GPU' if gpus else 'core'}(s).")
     if not gpus:
@@ -90,7 +92,7 @@ def capacity(resource: str) -> int:
 
 def can_grow() -> bool:
     """Whether an autoscaler may add nodes."""
-    return _launcher_config().get("max_workers", 0) > 0 or _has_unknown_limits()
+    return _launcher_config().get("max_workers", 0) > 0 or has_unknown_limits()
 
 
 def _launcher_config() -> dict[str, Any]:
@@ -99,7 +101,7 @@ def _launcher_config() -> dict[str, Any]:
     return (yaml.safe_load(file.read_bytes()) or {}) if file.exists() and not is_embedded() else {}
 
 
-def _has_unknown_limits() -> bool:
+def has_unknown_limits() -> bool:
     """True on a node that a cluster manager such as KubeRay made, whose limits are not on this disk."""
     return "RAY_CLOUD_INSTANCE_ID" in os.environ and not is_embedded() and not _launcher_config()
 
@@ -128,9 +130,11 @@ def _wait_for(resource: str) -> None:
     )
 
 
-def _has_cuda() -> bool:
+def has_cuda(preset: str) -> bool:
+    """Whether this machine has a GPU that works. One that does not is an error, except on the cpu preset."""
     if not shutil.which("nvidia-smi"):  # spares most machines the seconds that importing torch takes
         return False
-    import torch
+    from genes_core.models.loading import best_device, check_gpu
 
-    return torch.cuda.is_available()
+    check_gpu(preset)
+    return best_device().type == "cuda"

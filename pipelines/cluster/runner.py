@@ -59,6 +59,8 @@ def map_rows(
         if not (session and pool and rows) or (session.embedded and pool.workers == 1):
             return list(_run_here(function, (rows, *arguments), bar)) if rows else []
         size = min(math.ceil(len(rows) / pool.workers), MOST_ROWS_IN_A_SHARE)
+        if pool.gpus:
+            function = partial(_on_gpu, preset, function)
         calls = [(function, (rows[first : first + size], *arguments)) for first in range(0, len(rows), size)]
         results = dict(run_tasks(calls, pool.resources, pool.most_workers, bar))
     return [result for number in range(len(calls)) for result in results[number]]
@@ -97,6 +99,13 @@ def use_threads(threads: int) -> None:
 
 def _run_on_worker(threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
     use_threads(threads)
+    return function(*arguments)
+
+
+def _on_gpu(preset: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    from genes_core.models.loading import check_gpu
+
+    check_gpu(preset)
     return function(*arguments)
 
 

@@ -10,7 +10,8 @@ import ray.data
 
 from genes_core.errors import GenesError
 from genes_core.settings import Settings
-from pipelines.cluster.pool import plan_pool, with_preset
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.shared_gpus import plan_generation
 from pipelines.job.executor import on_actors
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import draw_quiz
@@ -48,7 +49,7 @@ def augment(
             survey = Survey([folder], columns or Columns())
             sources = Sources(survey, settings, classes, limit)
             quiz = draw_quiz(survey, sources.labels, settings.seed)
-            pool = plan_pool(session, settings.preset, sources.blocks, workers)
+            pool = plan_generation(session, settings.preset, sources.blocks, workers)
             tasks = MemoryTasks(sources.tasks())
         with on_actors(session, pool, sources, make_generator, tasks, quiz, ordered=True) as candidates:
             return candidates.materialize()

@@ -9,6 +9,7 @@ from genes_core.labels import Labels
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
 from pipelines.cluster.runner import use_threads
+from pipelines.cluster.shared_gpus import keep_to_share
 from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.quiz import Quiz
@@ -33,7 +34,9 @@ MakeGenerator = Callable[[Settings], Generates]  # it is pickled, and called onc
 
 def load_generator(settings: Settings) -> Generates:
     from genes_core import Generator
+    from genes_core.models.loading import check_gpu
 
+    check_gpu(settings.preset)
     return Generator(settings)
 
 
@@ -52,6 +55,7 @@ class Worker:
     ) -> None:
         self._labels, self._shared = labels, shared
         use_threads(threads)
+        keep_to_share()
         self._settings = settings.unpack()
         generator = self._counted(f"load/{task}", TRIES_TO_LOAD, lambda: self._load(make, quiz))
         if generator is None:

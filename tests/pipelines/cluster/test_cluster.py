@@ -115,6 +115,7 @@ def test_cluster_yaml_is_valid_and_safe():
     assert workers["node_config"]["IamInstanceProfile"]
     assert config["auth_mode"] == "token"
     assert f":{ray.__version__}-" in config["docker"]["image"]
+    assert "constraints.txt" in config["setup_commands"][0]
     assert "--dashboard-host=127.0.0.1" in shlex.split(config["head_start_ray_commands"][-1])
     assert all((ROOT / source).exists() for source in config["file_mounts"].values())
 
