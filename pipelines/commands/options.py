@@ -42,7 +42,7 @@ Limit = Annotated[
 ]
 
 Workers = Annotated[
-    int | None, Option("--workers", min=1, metavar="N", help="[default: one a GPU, or else one a core]")
+    int | None, Option("--workers", min=1, metavar="N", help="[default: what cores, memory and GPUs allow]")
 ]
 Address = Annotated[
     str | None,

@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from genes_core import REVISION
 from genes_core.errors import GenesError
 from pipelines import console
-from pipelines.cluster.pool import Pool, plan_pool
+from pipelines.cluster.pool import Pool
+from pipelines.cluster.shared_gpus import plan_generation
 from pipelines.cluster.shipping import check_shared, with_absolute_folders
 from pipelines.config import Export
 from pipelines.job.plan import Sources
@@ -60,7 +61,7 @@ def prepare(setup: Setup, run: RunFolder) -> Work:
         augmented.stored_label(label)
 
     check_shared(setup.session, run.location)
-    pool = plan_pool(setup.session, asked.preset, sources.blocks, job.workers)
+    pool = plan_generation(setup.session, asked.preset, sources.blocks, job.workers)
     if setup.earlier and setup.session.embedded and not job.workers:
         pool = pool.with_threads(setup.earlier.pool["threads"])  # rounding depends on them
 
