@@ -4,10 +4,10 @@ import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from genes_core.errors import GenesError
-from genes_core.settings import Section
+from genes_core.settings import Section, one_of
 
 InputFormat = Literal["auto", "csv", "lines", "json", "jsonl", "xlsx", "parquet"]
 
@@ -28,7 +28,7 @@ class Columns(Section):
     text: str = "text"
     label: str | None = "label"  # None: no label is needed
     id: str | None = None  # None: the column `id` if there is one, else the row number
-    format: InputFormat = "auto"
+    format: InputFormat = one_of("auto", InputFormat)
     encoding: str | None = None
     separator: str | None = None
     quoted: bool | None = None  # False: quotation marks in a separated file are ordinary characters
@@ -37,8 +37,7 @@ class Columns(Section):
     train: str | None = None  # the split column's value for training rows; None: the usual ones
 
     def __post_init__(self) -> None:
-        if self.format not in get_args(InputFormat):
-            raise GenesError(f"columns.format must be one of {', '.join(get_args(InputFormat))}.")
+        super().__post_init__()
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise GenesError('columns.separator must be one character, such as ";" or "\\t".')
         try:
@@ -68,10 +67,6 @@ def usual_split(value: str) -> str | None:
     return next(
         (s for s, words in _USUAL_SPLITS.items() if re.fullmatch(rf"({words})(set|[\W\d_].*)?", key)), None
     )
-
-
-def position_name(index: int) -> str:
-    return f"column{index + 1}"
 
 
 def match_column(names: Sequence[str], wanted: str) -> str | None:

@@ -7,7 +7,8 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
@@ -19,24 +20,12 @@ from pipelines.store.location import Location
 from pipelines.tables.columns import TRAIN, usual_split
 from pipelines.tables.parts import MAX_CHARACTERS
 
-FORMAT_OF_SUFFIX = {
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".tab": "csv",
-    ".txt": "auto",
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}
+_SUFFIXES = {"csv": ".csv .tsv .tab", "json": ".json", "jsonl": ".jsonl .ndjson", "auto": ".txt"}
+_SUFFIXES |= {"xlsx": ".xlsx .xlsm", "parquet": ".parquet .pq"}
+FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".zst", ".pdf", ".docx"}
 MANIFESTS = {"run.json", "tune.json", "audit.json", "harden.json", "probe.json"}
 MODEL_FILES = {"model.safetensors", "tokenizer_config.json"}
-
-CHUNK_BYTES = 1 << 20
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -53,6 +42,7 @@ class File:
     location: Location
     shown: str  # as the user wrote it: `location` has links resolved, and may have lost the suffix
     columns: dict[str, str] = field(default_factory=dict)  # what its path says of all its rows
+    encoding: str | None = None
 
     @property
     def name(self) -> str:
@@ -66,23 +56,19 @@ class File:
     @contextmanager
     def open(self) -> Iterator[Any]:
         with self.location.open() as stream:
-            if self.shown.lower().endswith(".gz"):
-                with gzip.GzipFile(fileobj=stream) as unpacked:
-                    yield unpacked
-            else:
-                yield stream
+            yield gzip.GzipFile(fileobj=stream) if self.shown.lower().endswith(".gz") else stream
 
     @contextmanager
-    def open_text(self, encoding: str | None) -> Iterator[IO[str]]:
+    def open_text(self) -> Iterator[IO[str]]:
         """Unless an encoding is given, a byte that is not UTF-8 is Windows-1252, as Excel writes it."""
         with self.open() as stream:
-            buffered = io.BufferedReader(stream, buffer_size=CHUNK_BYTES)  # each read of S3 is a request
+            buffered = io.BufferedReader(stream, buffer_size=1 << 20)  # each read of S3 is a request
             usual = "utf-16" if buffered.peek(2)[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig"
-            codec = re.sub(r"(?i)^utf[-_]?8$", "utf-8-sig", encoding or usual)
-            yield io.TextIOWrapper(buffered, codec, "strict" if encoding else "windows", newline="")
+            codec = re.sub(r"(?i)^utf[-_]?8$", "utf-8-sig", self.encoding or usual)
+            yield io.TextIOWrapper(buffered, codec, "strict" if self.encoding else "windows", newline="")
 
-    def lines(self, encoding: str | None) -> Iterator[str]:
-        with self.open_text(encoding) as text:
+    def lines(self) -> Iterator[str]:
+        with self.open_text() as text:
             for number, line in enumerate(iter(lambda: text.readline(MAX_CHARACTERS + 1), ""), start=1):
                 if len(line) > MAX_CHARACTERS:
                     raise GenesError(f"Line {number} is over the limit of {MAX_CHARACTERS:,} characters.")
@@ -109,23 +95,15 @@ def _with_splits(files: list[File]) -> list[File]:
     """`train.csv` beside `test.csv`, or `train/` beside `test/`, gives a split column."""
     paths = [re.split(r"[/\\]", file.shown) for file in files]
     shared = next((i for i, names in enumerate(zip(*paths, strict=False)) if len(set(names)) > 1), 0)
-    splits = [next(filter(None, map(_split_of_name, path[shared:])), "") for path in paths]
-    if TRAIN not in splits or not set(splits) - {TRAIN, ""}:
-        return files
-    return [
-        replace(file, columns={"split": split} | file.columns)
-        for file, split in zip(files, splits, strict=True)
-    ]
-
-
-def _split_of_name(name: str) -> str | None:
-    words = [] if "=" in name else re.findall(r"[A-Za-z]+", name)
-    return next(filter(None, map(usual_split, reversed(words))), None)
+    words = [[w for name in path[shared:] for w in re.findall(r"[A-Za-z]+", name)[::-1]] for path in paths]
+    splits = [next(filter(None, map(usual_split, found)), "") for found in words]
+    if TRAIN in splits and set(splits) - {TRAIN, ""}:
+        for file, split in zip(files, splits, strict=True):
+            file.columns.setdefault("split", split)
+    return files
 
 
 def _expand(path: str) -> list[File]:
-    from fsspec.utils import glob_translate
-
     location = Location.of(path)
     found = location.filesystem.get_file_info(location.path)
     if found.is_file:
@@ -138,16 +116,20 @@ def _expand(path: str) -> list[File]:
     if not glob.has_magic(path):
         return []
     folder = re.split(r"[^/]*[*?\[]", path, maxsplit=1)[0]
-    pattern = path.removeprefix(folder)
-    files = _files_under(
-        folder,
-        recursive="/" in pattern or "**" in pattern,
-        named=not glob.has_magic(PurePosixPath(pattern).name),
-    )
-    return [file for file in files if re.match(glob_translate(pattern), file.shown.removeprefix(folder))]
+    names = path.removeprefix(folder).split("/")
+    files = _files_under(folder, len(names) > 1 or "**" in names, named=not glob.has_magic(names[-1]))
+    return [file for file in files if _matches(file.shown.removeprefix(folder).split("/"), names)]
 
 
-def _files_under(folder: str, *, recursive: bool, named: bool = False) -> list[File]:
+def _matches(path: list[str], pattern: list[str]) -> bool:
+    if pattern[:1] == ["**"]:
+        return any(_matches(path[start:], pattern[1:]) for start in range(len(path) + 1))
+    if not (path and pattern):
+        return path == pattern
+    return fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])
+
+
+def _files_under(folder: str, recursive: bool, named: bool = False) -> list[File]:
     """Leaves out what tools put beside the data: `.DS_Store`, `_SUCCESS`, Excel's `~$` locks, empty parts.
 
     The folders of runs and models are left out too, unless the files in them are `named`.

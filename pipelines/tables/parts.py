@@ -15,7 +15,6 @@ BATCH_ROWS = 8192
 BATCH_BYTES = 1 << 26
 MAX_CHARACTERS = 10_000_000  # in a line, a cell or a JSON record
 MAX_COLUMNS = 16_384  # as in Excel
-HEAD_ROWS = 50  # the header is looked for in this many rows
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,6 @@ class Part:
     batches: Callable[[], Iterator[pa.Table]]
     has_types: bool = False  # False: the format spells numbers as text
     types: dict[str, pa.DataType] = field(default_factory=dict)  # of typed cells that are given as text
-
-
-def text_schema(names: Iterable[str]) -> pa.Schema:
-    return pa.schema([(name, pa.string()) for name in names])
 
 
 def to_batches(rows: Iterable[Sequence[object]], schema: pa.Schema) -> Iterator[pa.Table]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
@@ -22,13 +22,8 @@ TOO_DEEP = f"The JSON is nested past the limit of {MAX_DEPTH} levels."
 
 
 def json_part(file: File, columns: Columns, format: str) -> Part:
-    if format == "jsonl":
-        return _records_part(partial(_json_lines, file, columns), columns)
-    return _records_part(partial(_document_records, file, columns, *_find_text(file, columns)), columns)
-
-
-def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Part:
     """Reads the file once for the schema, since any record can bring a new key or type."""
+    text = None if format == "jsonl" else _find_text(file, columns)
     wanted = {name_key(name) for name in columns.wanted}
     spellings: dict[str, str] = {}
 
@@ -37,7 +32,7 @@ def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Par
         return spellings.setdefault(name_key(key), key) if name_key(key) in wanted else key
 
     def tidy() -> Iterator[dict[str, Any]]:
-        for number, record in enumerate(records(), start=1):
+        for number, record in enumerate(_records(file, *text) if text else _json_lines(file), start=1):
             if not isinstance(record, dict):
                 raise GenesError(f"Record {number} is not a JSON object.")
             renamed = {spelling(key): value for key, value in record.items()}
@@ -58,13 +53,13 @@ def _records_part(records: Callable[[], Iterator[Any]], columns: Columns) -> Par
 
     def rows() -> Iterator[list[Any]]:
         for record in tidy():
-            yield [as_text(record.get(key)) if text else record.get(key) for key, text in is_text.items()]
+            yield [as_text(record.get(key)) if is_text[key] else record.get(key) for key in kinds]
 
     return Part(schema, lambda: to_batches(rows(), schema), has_types=True)
 
 
-def _json_lines(file: File, columns: Columns) -> Iterator[Any]:
-    for number, line in enumerate(file.lines(columns.encoding), start=1):
+def _json_lines(file: File) -> Iterator[Any]:
+    for number, line in enumerate(file.lines(), start=1):
         try:
             if line.strip():
                 yield json.loads(line)
@@ -74,10 +69,11 @@ def _json_lines(file: File, columns: Columns) -> Iterator[Any]:
             ) from None
 
 
-def _events(file: File, columns: Columns, level: int) -> Iterator[tuple[list[Any], str, Any]]:
+def _events(file: File, level: int) -> Iterator[tuple[list[Any], str, Any]]:
     """Each event of the parser, with its place. A value at `level` may not be over the limit in size."""
     place: list[Any] = []
     size = 0
+    parse = partial(ijson.basic_parse, use_float=True, multiple_values=True)
 
     def read(count: int) -> bytes:
         nonlocal size
@@ -86,11 +82,9 @@ def _events(file: File, columns: Columns, level: int) -> Iterator[tuple[list[Any
         size += len(chunk := text.read(count))
         return chunk.encode()
 
-    with file.open_text(columns.encoding) as text:
+    with file.open_text() as text:
         try:
-            for event, value in ijson.basic_parse(
-                SimpleNamespace(read=read), use_float=True, multiple_values=True
-            ):
+            for event, value in parse(SimpleNamespace(read=read)):
                 if event == "map_key":
                     place[-1] = value
                 elif event.startswith("end"):
@@ -105,16 +99,14 @@ def _events(file: File, columns: Columns, level: int) -> Iterator[tuple[list[Any
                     if len(place) > MAX_DEPTH:
                         raise GenesError(TOO_DEEP)
         except ijson.JSONError:  # its message quotes the file
-            raise GenesError(
-                "This is not strict JSON. For JSON Lines, set columns.format to jsonl."
-            ) from None
+            raise GenesError("It is not strict JSON. For JSON Lines, set columns.format to jsonl.") from None
 
 
 def _find_text(file: File, columns: Columns) -> tuple[Place, bool]:
     """The shape of a document shows in where its first text lies, and in whether that is a scalar."""
     found: dict[Place, bool] = {}
     other: Place = ()  # without a text, any cell serves to list the columns
-    for count, (place, event, _) in enumerate(_events(file, columns, level=2)):
+    for count, (place, event, _) in enumerate(_events(file, level=2)):
         if found and count > EVENTS_INSPECTED:
             break
         if place and isinstance(place[-1], str) and not event.startswith(("end", "map_key")):
@@ -125,39 +117,37 @@ def _find_text(file: File, columns: Columns) -> tuple[Place, bool]:
     return min(found.items(), key=lambda item: len(item[0]), default=(other or (0,), True))
 
 
-def _values(file: File, columns: Columns, level: int) -> Iterator[tuple[Place, Any]]:
+def _values(file: File, level: int) -> Iterator[tuple[Place, Any]]:
     """The values that lie `level` deep, one at a time."""
     builder = ijson.ObjectBuilder()
-    for place, event, value in _events(file, columns, level):
+    for place, event, value in _events(file, level):
         if len(place) > level or (len(place) == level and event != "map_key"):
             builder.event(event, value)
             if len(place) == level and not event.startswith("start"):
                 yield tuple(place), builder.value
 
 
-def _document_records(file: File, columns: Columns, text: Place, is_scalar: bool) -> Iterator[Any]:
+def _records(file: File, text: Place, is_scalar: bool) -> Iterator[Any]:
     match text:
         case (int(), *_):  # [{"text": ...}, ...]
-            yield from (record for _, record in _values(file, columns, 1))
+            yield from (record for _, record in _values(file, 1))
         case (_,) if is_scalar:  # {"text": ...} {"text": ...}
-            yield from (record for _, record in _values(file, columns, 0))
+            yield from (record for _, record in _values(file, 0))
         case (_,):  # {"text": [...]}, or pandas' {"text": {"0": ...}}. This shape cannot be streamed.
             records: dict[str, dict[Any, Any]] = defaultdict(dict)
-            for (name, index), cell in _values(file, columns, 2):
+            for (name, index), cell in _values(file, 2):
                 records[str(index)][name] = cell
             if len(set(map(len, records.values()))) > 1:
                 raise GenesError("The columns have different lengths.")
             yield from records.values()
         case (wrapper, int(), name):  # {"data": [{"text": ...}, ...]}
-            for (key, index), record in _values(file, columns, 2):
+            for (key, index), record in _values(file, 2):
                 if key == wrapper:
                     yield record
                 elif isinstance(index, int) and isinstance(record, dict) and name in record:
-                    raise GenesError(
-                        "The file holds several lists of records. Save each as a file of its own."
-                    )
+                    raise GenesError("It holds several lists of records. Save each as a file of its own.")
         case _:  # {"a1": {"text": ...}, ...}: the keys are the ids
-            for (key,), record in _values(file, columns, 1):
+            for (key,), record in _values(file, 1):
                 if isinstance(record, dict):
                     record = {"key" if match_column(list(record), "id") else "id": key} | record
                 yield record

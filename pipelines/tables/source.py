@@ -1,7 +1,9 @@
 """A table's texts, labels and ids."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import count, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -33,64 +35,46 @@ class Source:
     def label_reader(self) -> LabelReader:
         return LabelReader(self.stored, self.label or "")
 
-    def labelled(self, stored: pa.Table) -> pa.Table:
-        """A stored batch, with its labels read."""
-        if not self.label:
-            return stored
-        return stored.set_column(
-            self.schema.names.index(self.label), self.label, self.label_reader.read(stored)
-        )
-
-    def batches(self) -> Iterator[pa.Table]:
-        return map(self.labelled, self.stored.batches())
+    def batches(self, stored: Iterable[pa.Table] | None = None) -> Iterator[pa.Table]:
+        """The batches with their labels read. `stored` is for a caller that checks them as they pass."""
+        for batch in stored or self.stored.batches():
+            read = {self.label: self.label_reader.read(batch)} if self.label else {}
+            yield pa.table(dict(zip(batch.column_names, batch.columns, strict=True)) | read)
 
     def read(self) -> pa.Table:
         return pa.concat_tables([self.schema.empty_table(), *self.batches()]).combine_chunks()
 
     def rows(self) -> Iterator[Row]:
         """Every row. A repeated id raises after the last row, so read to the end before any long work."""
-        return (row for _, rows in self.with_rows(self.checking_ids(self.batches())) for row in rows)
+        start = 0
+        for batch in self.checking_ids(self.batches()):
+            yield from self.rows_of(batch, start)
+            start += len(batch)
 
-    def with_rows(self, batches: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, Iterator[Row]]]:
-        count = 0
-        for batch in batches:
-            numbers = map(str, range(count + 1, count + len(batch) + 1))
-            count += len(batch)
-            ids = batch[self.id].to_pylist() if self.id else numbers
-            labels = batch[self.label].to_pylist() if self.label else [""] * len(batch)
-            yield batch, map(Row, ids, batch[self.text].to_pylist(), labels)
+    def rows_of(self, batch: pa.Table, start: int) -> Iterator[Row]:
+        """`start` is the number of rows before the batch."""
+        ids = batch[self.id].to_pylist() if self.id else map(str, count(start + 1))
+        labels = batch[self.label].to_pylist() if self.label else repeat("")
+        return map(Row, ids, batch[self.text].to_pylist(), labels)
 
     def checking_ids(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        hashes = [np.empty(0, np.int64)]  # 8 bytes a row, where a set of the ids would take 100
-        count = 0
+        hashes = array("q")  # 8 bytes a row, where a set of the ids would take 100
         for batch in batches:
-            if self.id:
-                ids = batch[self.id].to_pylist()
-                self._refuse_missing_ids(ids, range(count + 1, count + len(batch) + 1))
-                hashes.append(np.fromiter(map(hash, ids), np.int64))
-            count += len(batch)
+            for id in batch[self.id].to_pylist() if self.id else ():
+                hashes.append(hash(id))
+                if not id.strip():
+                    raise GenesError(f"Row {len(hashes)} has no id. Fill in {self.id!r}, or rename it.")
             yield batch
-        self._refuse_repeated_ids(np.concatenate(hashes))
-
-    def _refuse_missing_ids(self, ids: list[str], numbers: range) -> None:
-        for number, id in zip(numbers, ids, strict=True):
-            if not id.strip():
-                raise GenesError(f"Row {number} has no id. Fill in the column {self.id!r}, or rename it.")
-
-    def _refuse_repeated_ids(self, hashes: np.ndarray) -> None:
-        hashes.sort()
-        suspects = set(hashes[1:][hashes[1:] == hashes[:-1]][:1000].tolist())
-        if not suspects:
-            return
-        first_seen: dict[str, int] = {}
-        ids = (id for batch in self.batches() for id in batch[self.id].to_pylist())
-        for number, id in enumerate(ids, start=1):
-            if hash(id) in suspects and first_seen.setdefault(id, number) != number:
-                shown = f"the id {id!r}" if len(id) <= 40 else "the same id"
-                raise GenesError(
-                    f"Rows {first_seen[id]} and {number} both have {shown}. Ids must be unique: "
-                    f"name another column with --id-column, or rename {self.id!r} to use row numbers."
-                )
+        ordered = np.sort(hashes)
+        if suspects := set(ordered[1:][ordered[1:] == ordered[:-1]][:1000].tolist()):
+            first_seen: dict[str, int] = {}
+            for number, id in enumerate((id for b in self.batches() for id in b[self.id].to_pylist()), 1):
+                if hash(id) in suspects and first_seen.setdefault(id, number) != number:
+                    shown = f"the id {id!r}" if len(id) <= 40 else "the same id"
+                    raise GenesError(
+                        f"Rows {first_seen[id]} and {number} both have {shown}. Ids must be unique: "
+                        f"name another column with --id-column, or rename {self.id!r} to use row numbers."
+                    )
 
 
 def open_table(paths: Sequence[str], columns: Columns) -> Source:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -27,7 +28,7 @@ class Stored:
         meant: dict[str, set[pa.DataType]] = {}
         for file in files:
             with _reading(file):
-                part = _open_part(file, columns)
+                part = _open_part(replace(file, encoding=columns.encoding), columns)
                 own = [*part.schema.names, *file.columns]
                 for wanted in filter(None, (columns.text, columns.label, columns.id, columns.split)):
                     find_column(list(dict.fromkeys(own)), wanted)

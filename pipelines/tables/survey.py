@@ -22,7 +22,7 @@ from pipelines.tables.columns import TRAIN
 from pipelines.tables.parts import texts
 from pipelines.tables.splits import Splits
 
-_CHANGED = "The input changed while the job was running. Restore it and run the same command."
+_EARLIER_GUESSES: list[Any] = [{"quoted": True}, {"encoding": "cp1252"}, {"id": "id"}, {"split": ""}]
 
 
 class Survey:
@@ -36,9 +36,7 @@ class Survey:
         if source.label is None:
             raise GenesError("The input needs a label column: name it with --label-column.")
         self.label: str = source.label
-        self.paths = [
-            path if path.startswith(S3) else str(Path(path).expanduser().absolute()) for path in paths
-        ]
+        self.paths = [p if p.startswith(S3) else str(Path(p).expanduser().absolute()) for p in paths]
         self.splits = Splits.find(source.stored, columns)
         self.split_sizes: Counter[str] = Counter()
         self.label_counts: Counter[str] = Counter()  # of the training rows
@@ -46,9 +44,9 @@ class Survey:
         self.fingerprint = ""
 
         with console.progress("Reading", None, only_if_slow=True) as bar:
-            for batch in source.checking_ids(map(source.labelled, self.stored_batches())):
-                self.split_sizes.update(self.splits.of(batch))
-                self.label_counts.update(compress(batch[self.label].to_pylist(), self._in(TRAIN, batch)))
+            for batch in source.checking_ids(source.batches(self.stored_batches())):
+                self.split_sizes.update(splits := self.splits.of(batch))
+                self.label_counts.update(compress(batch[self.label].to_pylist(), map(TRAIN.__eq__, splits)))
                 if self.has_marks:
                     self.has_marks = {*map(label_key, {*texts(batch["synthetic"])})} <= {"0", "1", ""}
                 bar.update(len(batch))
@@ -65,14 +63,7 @@ class Survey:
     @classmethod
     def again(cls, paths: Sequence[str], columns: Columns, fingerprint: str) -> "Survey":
         """A run's input, read as it was then if that can be done. Runs of format 1 guessed more freely."""
-        guesses: list[dict[str, Any]] = [
-            {},
-            {"quoted": True},
-            {"encoding": "cp1252"},
-            {"id": "id"},
-            {"split": ""},
-        ]
-        for guess in guesses:
+        for guess in [{}, *_EARLIER_GUESSES]:
             with suppress(GenesError):
                 if (survey := cls(paths, replace(columns, **guess))).fingerprint == fingerprint:
                     return survey
@@ -118,34 +109,29 @@ class Survey:
 
     def batches(self, split: str = TRAIN) -> Iterator[pa.Table]:
         """Every column of the rows of one split: train, validation or test."""
-        for batch in map(self.source.labelled, self.stored_batches()):
-            yield batch.filter(pa.array(self._in(split, batch), pa.bool_()))
+        for batch in self.source.batches(self.stored_batches()):
+            yield batch.filter(pa.array([found == split for found in self.splits.of(batch)], pa.bool_()))
 
     def rows(self, split: str = TRAIN) -> Iterator[Row]:
-        for batch, rows in self.source.with_rows(map(self.source.labelled, self.stored_batches())):
-            yield from compress(rows, self._in(split, batch))
+        start = 0
+        for batch in self.source.batches(self.stored_batches()):
+            yield from compress(self.source.rows_of(batch, start), map(split.__eq__, self.splits.of(batch)))
+            start += len(batch)
 
     def stored_batches(self) -> Iterator[pa.Table]:
         """The whole input. Raises after the last batch if its cells are not the ones first read."""
         stored = self.source.stored
         # The digest is of the cells, whatever the files are called and wherever their batches end.
-        names = [
-            name for name in stored.schema.names if name not in stored.path_columns or name == self.label
-        ]
+        names = [n for n in stored.schema.names if n not in stored.path_columns or n == self.label]
         digests = {name: hashlib.sha256(name.encode()) for name in names}
         for batch in stored.batches():
             for name, digest in digests.items():
                 digest.update("".join(f"{value!a}\n" for value in batch[name].to_pylist()).encode())
             yield batch
-        fingerprint = hashlib.sha256(b"".join(digest.digest() for digest in digests.values())).hexdigest()[
-            :32
-        ]
-        if self.fingerprint not in ("", fingerprint):
-            raise GenesError(_CHANGED)
-        self.fingerprint = fingerprint
-
-    def _in(self, split: str, batch: pa.Table) -> list[bool]:
-        return [found == split for found in self.splits.of(batch)]
+        whole = hashlib.sha256(b"".join(digest.digest() for digest in digests.values())).hexdigest()[:32]
+        if self.fingerprint not in ("", whole):
+            raise GenesError("The input changed during the job. Restore it and run the same command.")
+        self.fingerprint = whole
 
 
 def stratified_sample(rows: Iterable[Row], counts: Mapping[str, int], size: int, seed: int) -> Iterator[Row]:

@@ -1,106 +1,70 @@
 """Excel workbooks."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice, zip_longest
 from typing import Any
 from zipfile import ZipFile
 
 from genes_core.errors import GenesError
-from pipelines.tables.columns import Columns, list_names, match_column, name_key, position_name
+from pipelines.tables.columns import Columns, list_names, match_column
 from pipelines.tables.files import File
-from pipelines.tables.grid import Line, find_header, grid_part, header_score, is_blank, no_header
-from pipelines.tables.parts import HEAD_ROWS, MAX_CHARACTERS, Part, arrow_type, as_text, kind_of
+from pipelines.tables.grid import HEAD_ROWS, column_names, grid_part, header_score, is_blank, no_header
+from pipelines.tables.parts import MAX_CHARACTERS, Part, arrow_type, as_text, kind_of
 
 MAX_PACKING = 200
 
 
 def workbook_part(file: File, columns: Columns) -> Part:
-    with _open(file) as book:
-        heads = {sheet.title: list(islice(_lines(sheet), HEAD_ROWS)) for sheet in book.worksheets}
-    heads = {title: head for title, head in heads.items() if head}
-    if not heads:
+    """Holds the sheet whole, since it is slow to parse. Its cells are given as text."""
+    from openpyxl import load_workbook
+
+    with file.open() as stream, warnings.catch_warnings(action="ignore"):  # of styles, which are not read
+        sizes = [(entry.compress_size, entry.file_size) for entry in ZipFile(stream).infolist()]
+        if any(unpacked > max(MAX_CHARACTERS, MAX_PACKING * packed) for packed, unpacked in sizes):
+            raise GenesError(f"It unpacks past the limit of {MAX_PACKING} times its size. Save it as CSV.")
+        with closing(load_workbook(stream, read_only=True, data_only=True)) as book:
+            rows = list(_rows(book[_choose_sheet(book, columns)]))
+    head = [cells for _, cells, _ in rows[:HEAD_ROWS]]
+    header = max(head, key=lambda cells: header_score(cells, columns.wanted))
+    if header_score(header, columns.wanted)[0]:
+        rows = rows[head.index(header) + 1 :]
+    elif columns.by_position:
+        header = column_names([""] * max(map(len, head)))
+    else:
+        raise no_header(head, columns)
+    lines = [(number, cells + [""] * (len(header) - len(cells))) for number, cells, _ in rows]
+    part = grid_part(header, lambda: iter(lines), "Give every column a name.")
+    kinds = zip_longest(*{kinds for _, cells, kinds in rows if cells != header}, fillvalue=type(None))
+    types = {name: arrow_type(set(found)) for name, found in zip(column_names(header), kinds, strict=False)}
+    return Part(part.schema, list(part.batches()).__iter__, types=types)
+
+
+def _choose_sheet(book: Any, columns: Columns) -> str:
+    needed = (columns.text, columns.label, columns.id)
+    heads = {sheet.title: [row[1] for row in islice(_rows(sheet), HEAD_ROWS)] for sheet in book.worksheets}
+    found = {name: max(header_score(row, needed)[0] for row in head) for name, head in heads.items() if head}
+    if not found:
         raise GenesError("The workbook is empty.")
-    headers = {
-        title: head[find_header([cells for _, cells in head], columns)] for title, head in heads.items()
-    }
-    wanted = {title: header_score(cells, columns)[0] for title, (_, cells) in headers.items()}
-    title = _choose_sheet({title: _needed(cells, columns) for title, (_, cells) in headers.items()}, columns)
-    number, header = headers[title]
-    if not wanted[title] and columns.by_position:
-        number, header = 0, [position_name(i) for i in range(max(len(cells) for _, cells in heads[title]))]
-    elif not wanted[title]:
-        raise no_header([cells for _, cells in heads[title]], columns)
-
-    def body() -> Iterator[Line]:
-        with _open(file) as book:
-            yield from (line for line in _lines(book[title]) if line[0] > number)
-
-    kinds: dict[int, set[type]] = defaultdict(set)
-    with _open(file) as book:
-        for at, values in _rows(book[title]):
-            if at > number and _texts(values) != header:
-                for index, value in enumerate(values):
-                    kinds[index].add(kind_of(value))
-    names = [cell.strip() or position_name(index) for index, cell in enumerate(header)]
-    part = grid_part(header, body, short_rows=True, advice=" Give every column a name.")
-    return replace(part, types={name: arrow_type(kinds[index]) for index, name in enumerate(names)})
-
-
-def _needed(header: list[str], columns: Columns) -> int:
-    keys = set(map(name_key, header))
-    return sum(name_key(name) in keys for name in (columns.text, columns.label, columns.id) if name)
-
-
-def _choose_sheet(wanted: dict[str, int], columns: Columns) -> str:
-    """`wanted` has the number of wanted columns in each sheet."""
     if columns.sheet is not None:
-        if title := match_column(list(wanted), columns.sheet):
+        if title := match_column(list(found), columns.sheet):
             return title
-        raise GenesError(
-            f"There is no sheet {columns.sheet!r}. Those with data are: {list_names([*wanted])}."
-        )
-    best = [title for title, count in wanted.items() if count == max(wanted.values())]
-    if len(best) > 1 and (wanted[best[0]] or columns.by_position):
-        raise GenesError(
-            f"The sheets {list_names(best)} all have these columns. Pick one with columns.sheet."
-        )
+        raise GenesError(f"There is no sheet {columns.sheet!r}. Those with data are: {list_names([*found])}.")
+    best = [title for title, count in found.items() if count == max(found.values())]
+    if len(best) > 1 and (found[best[0]] or columns.by_position):
+        raise GenesError(f"The sheets {list_names(best)} all have these columns. Set columns.sheet.")
     return best[0]
 
 
-@contextmanager
-def _open(file: File) -> Iterator[Any]:
-    from openpyxl import load_workbook
-
-    with file.open() as stream:
-        with ZipFile(stream) as archive:  # its texts are held whole
-            packed, unpacked = (
-                sum(getattr(e, size) for e in archive.infolist()) for size in ("compress_size", "file_size")
-            )
-        if unpacked > max(MAX_CHARACTERS, MAX_PACKING * packed):
-            raise GenesError(f"It unpacks past the limit of {MAX_PACKING} times its size. Save it as CSV.")
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            book = load_workbook(stream, read_only=True, data_only=True)
-        with closing(book):
-            yield book
-
-
-def _rows(sheet: Any) -> Iterator[tuple[int, Sequence[object]]]:
-    sheet.reset_dimensions()  # some programs state too small a size, which would cut rows off
-    return enumerate(sheet.iter_rows(values_only=True), start=1)
-
-
-def _texts(values: Sequence[object]) -> list[str]:
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str], tuple[type, ...]]]:
+    """The number, cells and cells' types of each row that is not empty."""
     from openpyxl.utils.escape import unescape
 
-    cells = [unescape(as_text(value) or "") for value in values]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _lines(sheet: Any) -> Iterator[Line]:
-    return ((number, cells) for number, values in _rows(sheet) if not is_blank(cells := _texts(values)))
+    sheet.reset_dimensions()  # some programs state too small a size, which would cut rows off
+    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        cells = [unescape(as_text(value) or "") for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        if not is_blank(cells):
+            yield number, cells, tuple(map(kind_of, values[: len(cells)]))

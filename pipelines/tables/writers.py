@@ -4,7 +4,7 @@ import io
 import json
 import math
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import IO, Any, Literal
 
@@ -27,11 +27,7 @@ def write_table(
     batches: Iterable[pa.Table], schema: pa.Schema, sink: IO[bytes], format: OutputFormat
 ) -> None:
     """Writes the batches as one table, and leaves `sink` open."""
-    writers: dict[str, Callable[..., None]] = {
-        "parquet": _write_parquet,
-        "jsonl": _write_jsonl,
-        "xlsx": write_xlsx,
-    }
+    writers: dict[str, Any] = {"parquet": _write_parquet, "jsonl": _write_jsonl, "xlsx": write_xlsx}
     if format not in writers:
         raise GenesError(f"The format must be one of {', '.join(writers)}, not {format!r}.")
     writers[format]((batch.select(schema.names).cast(schema) for batch in batches), schema, sink)
