@@ -64,7 +64,7 @@ def export(
         review = Review() if drop_review else Review.of(folder, manifest)
         if approved:
             marks = read_marks(approved, manifest.id, folder.read_candidates(), manifest.input.labels)
-            review = Review(only_approved=True, decisions=review.decisions | marks.decisions)
+            review = review | marks | Review(only_approved=True)
             if not any(decision.approved for decision in review.decisions.values()):
                 raise GenesError(f"No row of {approved} has yes in its approved column.")
         try:
@@ -80,4 +80,5 @@ def export(
         if approved or drop_review:
             review.save(folder)
         export_run(folder, manifest, survey, choice)
-    console.summary(summaries.export_lines(run, manifest), summaries.evaluate_command(run))
+    lines = [*summaries.estimate_lines(review), *summaries.export_lines(run, manifest)]
+    console.summary(lines, summaries.evaluate_command(run))

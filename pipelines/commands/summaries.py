@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipelines.run.manifest import Exported, RunManifest
+    from pipelines.run.review import Review
 
 
 def training_lines(reports: Mapping[str, Any]) -> Iterator[str]:
@@ -35,6 +36,17 @@ def export_lines(run: str, manifest: "RunManifest") -> list[str]:
         f"{export.synthetic_rows:,} synthetic rows.",
         f"{run}/report.html: the run at a glance.",
     ]
+
+
+def estimate_lines(review: "Review") -> Iterator[str]:
+    if estimate := review.estimate():
+        verdicts = review.verdicts
+        yield (
+            f"About {estimate.value:.0%} of kept twins are right as written (95% interval {estimate.low:.0%} "
+            f"to {estimate.high:.0%}): {sum(verdicts):,} of {len(verdicts):,} marked in a random sample."
+        )
+        if unmarked := review.sample_size - len(verdicts):
+            yield f"Mark the sample's other {unmarked:,} row(s) to narrow the interval."
 
 
 def _review_lines(export: "Exported") -> Iterator[str]:

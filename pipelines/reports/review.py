@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import IO, Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from pipelines import console
-from pipelines.run.review import Decision, with_checks
+from pipelines.run.review import Decision, Review, with_checks
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
 from pipelines.tables.parts import as_text
@@ -26,6 +25,7 @@ SCHEMA = pa.schema(
         ("id", pa.string()),
         ("variant", pa.int64()),
         *((name, pa.string()) for name in ("kind", "run", "check")),
+        ("sample", pa.int64()),  # its size, in the workbook of a random sample
     ]
 )
 YES = {"yes", "y", "x", "ok", "approved", "1", "✓", "✔"}  # TRUE has the key "1"
@@ -34,30 +34,26 @@ NO = {"no", "n", "rejected", "0"}
 Cells = dict[str, str]  # a row of the workbook, with the columns of SCHEMA that it still has
 
 
-@dataclass(frozen=True)
-class Marks:
-    decisions: dict[str, Decision]  # by the twin's check
-
-
 def write_review(
-    twins: Iterable[pa.Table], sink: IO[bytes], run_id: str, decisions: Mapping[str, Decision]
+    twins: Iterable[pa.Table],
+    sink: IO[bytes],
+    run_id: str,
+    decisions: Mapping[str, Decision],
+    sample_size: int = 0,
 ) -> None:
     """Writes twins that have their checks to an xlsx, with the decisions that were made before."""
 
     def shown(twin: dict[str, Any]) -> dict[str, Any]:
         if decision := decisions.get(twin["check"]):
             twin |= decision.corrections | {"approved": "yes" if decision.approved else "no"}
-        return twin | {"run": run_id}
+        return twin | {"run": run_id, "sample": sample_size}
 
-    batches = (pa.Table.from_pylist([*map(shown, table.to_pylist())], SCHEMA) for table in twins)
-    _write(batches, SCHEMA, sink)
-
-
-def _write(batches: Iterable[pa.Table], schema: pa.Schema, sink: IO[bytes]) -> None:
+    schema = SCHEMA if sample_size else SCHEMA.remove(SCHEMA.get_field_index("sample"))
+    batches = (pa.Table.from_pylist([*map(shown, table.to_pylist())], schema) for table in twins)
     write_xlsx(batches, schema, sink, wide=("source_text", "text"), choices={"approved": ("yes", "no")})
 
 
-def read_marks(path: str, run_id: str, candidates: Iterable[pa.Table], labels: Iterable[str]) -> Marks:
+def read_marks(path: str, run_id: str, candidates: Iterable[pa.Table], labels: Iterable[str]) -> Review:
     """What a workbook says of these candidates. Its rows may have been sorted or deleted."""
     waiting: dict[object, list[Cells]] = defaultdict(list)
     for row in _rows(path, run_id):
@@ -84,7 +80,10 @@ def read_marks(path: str, run_id: str, candidates: Iterable[pa.Table], labels: I
         if not decisions:
             raise GenesError(f"{path}: Its marks are for texts that this run does not have.")
         console.note(f"Left out {stale:,} mark(s) for texts that this run does not have.")
-    return Marks(decisions)
+    sizes = {twin["check"]: label_key(row.get("sample", "")) for row, twin in matched}
+    sample = {check: int(size) for check, size in sizes.items() if size.isdecimal()}
+    size = max([len(sample), *sample.values()])
+    return Review(decisions=decisions, sample=set(sample), sample_size=size)
 
 
 def _rows(path: str, run_id: str) -> Iterator[Cells]:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 import pyarrow as pa
 
 from genes_core.errors import GenesError
+from genes_core.intervals import Estimate, share
 from pipelines.run.candidates import SCHEMA
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import RunManifest
@@ -35,6 +36,8 @@ class Decision:
 class Review:
     only_approved: bool = False  # leaves out the twins that nobody has marked
     decisions: dict[str, Decision] = field(default_factory=dict)  # by the twin's `check`
+    sample: set[str] = field(default_factory=set)  # the checks of a random sample of the kept twins
+    sample_size: int = 0  # as drawn: a reviewer may have deleted rows
 
     @classmethod
     def of(cls, run: RunFolder, manifest: RunManifest) -> "Review":
@@ -47,7 +50,36 @@ class Review:
         return self.only_approved or bool(self.decisions)
 
     def save(self, run: RunFolder) -> None:
-        (run.location / FILE).write_json(asdict(self))
+        (run.location / FILE).write_json(asdict(self) | {"sample": sorted(self.sample)})
+
+    def __or__(self, later: "Review") -> "Review":
+        return Review(
+            self.only_approved or later.only_approved,
+            self.decisions | later.decisions,
+            self.sample | later.sample,
+            max(self.sample_size, later.sample_size),
+        )
+
+    def among(self, candidates: Iterable[pa.Table]) -> "Review":
+        """For a run that has changed: the decisions on twins that it still has, and no sample."""
+        checks = {check for table in with_checks(candidates) for check in table["check"].to_pylist()}
+        return Review(self.only_approved, {key: one for key, one in self.decisions.items() if key in checks})
+
+    @property
+    def verdicts(self) -> list[bool]:
+        """For each marked twin of the sample, whether it was right as it was written."""
+        return [
+            self.decisions[key] == Decision(approved=True) for key in self.sample if key in self.decisions
+        ]
+
+    def estimate(self) -> Estimate | None:
+        """The share of kept twins that are right. The interval allows the unmarked ones to be all either."""
+        verdicts = self.verdicts
+        if not verdicts:
+            return None
+        unmarked = self.sample_size - len(verdicts)
+        worst, best = share(verdicts + [False] * unmarked), share(verdicts + [True] * unmarked)
+        return Estimate(share(verdicts).value, worst.low, best.high)
 
     def apply(self, candidates: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """A run's candidates with their corrections, and with the status `rejected` where that was said."""

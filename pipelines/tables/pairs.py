@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from genes_core.errors import GenesError
-from genes_core.records import Pair, Status
+from genes_core.records import FLIP, Pair, Status
 from pipelines import console
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder
@@ -45,7 +45,7 @@ def _of_table(path: str, options: Columns) -> list[Pair]:
         names["source_text"] = find_column(source.schema.names, "source_text")
     except GenesError as error:
         raise GenesError(f"{path}: {error}") from None
-    for name in ("id", "source_label", "status", "p_target"):
+    for name in ("id", "source_label", "status", "kind", "p_target"):
         names[name] = match_column(source.schema.names, name)
 
     stored = source.read()
@@ -56,6 +56,8 @@ def _of_table(path: str, options: Columns) -> list[Pair]:
     }
     if not _STATUSES.issuperset(columns.get("status", ())):
         del columns["status"]  # someone else's column of that name
+    if "kind" in columns:
+        columns["kind"] = [kind or FLIP for kind in columns["kind"]]
     if "p_target" in columns:
         try:
             columns["p_target"] = [float(value) if value else None for value in columns["p_target"]]

@@ -121,3 +121,27 @@ def test_awkward_texts_come_back_as_no_correction(genes, tmp_path):
     fill_in(path, *({"approved": mark} for mark in (" Yes ", 0, True, "no", 1)))
     decisions = read_marks(str(path), "00123e45", run.read_candidates(), []).decisions
     assert list(decisions.values()) == [Decision(approved) for approved in (True, False, True, False, True)]
+
+
+def test_a_random_sample_gives_an_estimate_and_leaves_the_other_twins_in(export, genes):
+    everything = [row["source_id"] for row in export()]
+    assert "--marks" in genes("review", "run", "--sample", 10, "--out", "sample.xlsx").out
+    rows = fill_in("sample.xlsx", *[{"approved": "yes"}] * 7)
+    ids = [row["id"] for row in rows]
+    assert len(ids) == 10 and set(ids) < set(everything) and ids != everything[:10]
+    partly = genes("review", "run", "--marks", "sample.xlsx").out
+    assert "interval 40% to 100%" in partly and "other 3 row" in partly
+
+    fill_in("sample.xlsx", *[{}] * 7, {"approved": "yes"}, {"approved": "no"}, {"text": "Better."})
+    assert "About 80% of kept twins are right as written (95% interval 49% to 94%): 8 of 10" in (
+        genes("review", "run", "--marks", "sample.xlsx").out
+    )
+    twins = {row["source_id"]: row["text"] for row in export()}
+    assert (set(everything) - set(twins), twins[ids[9]]) == ({ids[8]}, "Better.")
+    assert [pair.id for pair in load_pairs("run", kept_only=False) if pair.status == "rejected"] == [ids[8]]
+
+
+def test_the_most_confident_twins_give_no_estimate(export, genes):
+    assert genes("review", "run", "--top-n", 3, "--out", "best.xlsx").code == 0
+    fill_in("best.xlsx", *[{"approved": "yes"}] * 3)
+    assert genes("review", "run", "--marks", "best.xlsx").out.startswith("Stored 3 decision")
