@@ -14,21 +14,16 @@ from pipelines.audit.fits import Fits
 from pipelines.audit.lexica import Lexica, word_key
 from pipelines.audit.metrics import MACRO_F1, METRICS, bootstrap, macro_f1, mcnemar
 from pipelines.audit.settings import AuditSettings
-from pipelines.audit.study import GROUP, Study
-from pipelines.audit.verdict import decide
+from pipelines.audit.study import DOMAINS, GROUP, Study
+from pipelines.audit.verdict import confirm, decide
 
 
 class Predictions:
     def __init__(
         self, arms: Sequence[Arm], fits: Fits, study: Study, lexica: Lexica, settings: AuditSettings
     ) -> None:
-        self._arms, self._fits, self._study, self._lexica, self._settings = (
-            arms,
-            fits,
-            study,
-            lexica,
-            settings,
-        )
+        self._arms, self._fits, self._study = arms, fits, study
+        self._lexica, self._settings = lexica, settings
         self._names = [arm.name for arm in arms]
         self._probabilities = np.array([[fit["probabilities"] for fit in fits[name]] for name in self._names])
         self._rng = np.random.default_rng(settings.seed)
@@ -38,8 +33,10 @@ class Predictions:
         tests = self._study.tests
         validation = self._draws(self._study.validation)  # first, so that no test set moves its resamples
         draws = {name: self._draws(test) for name, test in tests.items()}
+        verdict = decide(self._arms, validation[:, MACRO_F1])
         return {
-            "verdict": decide(self._arms, validation[:, MACRO_F1]),
+            "verdict": verdict,
+            "domains": self._domains(verdict, draws),
             "arms": {arm.name: self._describe(arm) | {"parameters": parameters} for arm in self._arms},
             "validation": self._scores(validation, self._study.validation),
             "tests": {name: self._scores(draws[name], test) for name, test in tests.items()},
@@ -52,6 +49,18 @@ class Predictions:
             },
             "groups": {name: groups for name, test in tests.items() if (groups := self._groups(test))},
         }
+
+    def _domains(self, verdict: dict[str, Any], draws: dict[str, np.ndarray]) -> dict[str, Any]:
+        """Validation judges its own domain, and the other domain's test sets judge that one."""
+        own, domains = self._study.counts["validation"]["domain"], {}
+        for domain in DOMAINS:
+            names = [name for name in draws if self._study.counts["tests"][name]["domain"] == domain]
+            if domain == own:
+                domains[domain] = verdict | {"on": ["validation"]}
+            elif names:
+                means = np.mean([draws[name][:, MACRO_F1] for name in names], axis=0)
+                domains[domain] = {**confirm(verdict, self._names, means), "on": names}
+        return domains
 
     def _describe(self, arm: Arm) -> dict[str, Any]:
         rows = len(training_rows(arm, self._study, self._settings.seed))

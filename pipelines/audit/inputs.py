@@ -77,7 +77,10 @@ def _open_test(file: TestFile, training: Columns) -> Source:
             fault = f"{error}" + " Name its columns with --test-column." * ("column" in str(error))
             continue
         if match_column(source.schema.names, "source_text") and not file.text:
-            raise GenesError(f"{file.path} holds pairs, and a test set must hold no counterfactuals.")
+            raise GenesError(
+                f"{file.path} holds pairs, and a test set must hold no counterfactuals: "
+                "a gain on such edits need not carry over to what people write."
+            )
         return source
     raise GenesError(fault)
 

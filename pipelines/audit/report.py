@@ -6,18 +6,28 @@ from typing import Any
 from markupsafe import Markup
 
 from pipelines.audit.arms import BASELINES
-from pipelines.audit.study import reasons
+from pipelines.audit.study import DOMAINS, reasons
 from pipelines.reports import charts
 from pipelines.reports.page import MISSING, render
 
 Audit = Mapping[str, Any]
 AVERAGE = "average of the test sets"
+OPENINGS = {
+    "helps": "The counterfactuals help {}.",
+    "no evidence": "There is no evidence that the counterfactuals help {}.",
+    "hurts": "The counterfactuals hurt {}.",
+}
+PLACES = {"in-domain": "in-domain", "shifted": "on shifted data"}
+UNMEASURED = {
+    "in-domain": "No set reads like the training rows. For an in-domain verdict, add such a --test.",
+    "shifted": "Every set reads like the training rows. To measure robustness, add a --test from elsewhere.",
+}
 
 
 def render_report(audit: Audit) -> str:
     verdict = audit["verdict"]
-    # Fixed before any test figure is seen: the baseline, and each set's best mix on validation data.
-    compared = [verdict["baseline"], *(one["best_mix"] for one in verdict["sets"].values())]
+    # Fixed before any test figure is seen: the baseline, and the mix of each set that validation names.
+    compared = [verdict["baseline"], *(one["tested"] for one in verdict["sets"].values())]
     # An encoder's words are worked out for full arms only.
     explained = [name if name in audit["features"] else audit["arms"][name]["parent"] for name in compared]
     features = {name: audit["features"][name] for name in explained}
@@ -32,7 +42,8 @@ def render_report(audit: Audit) -> str:
         "audit.html",
         audit=audit,
         verdict=verdict,
-        sentences=verdict_sentences(audit),
+        verdicts=verdicts(audit),
+        advice=advice(audit),
         results=results,
         compared=compared,
         features=features,
@@ -46,32 +57,35 @@ def render_report(audit: Audit) -> str:
     )
 
 
-def verdict_sentences(audit: Audit) -> list[str]:
-    """What was found, what to train on, and how far that reaches."""
-    verdict = audit["verdict"]
-    evidence, rows = verdict["evidence"], audit["data"]["validation"]["rows"]
-    opening = {
-        "helps": "The counterfactuals help.",
-        "no evidence": "There is no evidence that the counterfactuals help.",
-        "hurts": "The counterfactuals hurt.",
+def verdicts(audit: Audit) -> list[tuple[str, str, str]]:
+    """For each domain: the result, and that and its evidence in words."""
+    lines, rows = [], audit["data"]["validation"]["rows"]
+    for domain, found in audit["domains"].items():
+        opening = OPENINGS[found["result"]].format(PLACES[domain])
+        arm, change = found["evidence"]["arm"], points(found["evidence"])
+        on = ", ".join(f"{rows:,} validation rows" if name == "validation" else name for name in found["on"])
+        against = f'against the best baseline, "{found["baseline"]}"'
+        evidence = f'On {on}, "{arm}" changes macro-F1 by {change} points {against}.'
+        lines.append((found["result"], opening, evidence))
+    return lines
+
+
+def advice(audit: Audit) -> list[str]:
+    """What to train on, and what was not measured."""
+    domains, baseline = audit["domains"], audit["verdict"]["baseline"]
+    mixes = {
+        d: one["evidence"]["arm"] if one["result"] == "helps" else baseline for d, one in domains.items()
     }
-    sentences = [
-        opening[verdict["result"]],
-        f'On {rows:,} validation rows, "{evidence["arm"]}" changes macro-F1 by '
-        f'{points(evidence)} points against the better baseline, "{verdict["baseline"]}".',
-        f"Train on {_training_rows(audit['arms'][verdict['use']])}.",
-    ]
-    if not audit["files"]["validation"]:
-        sentences.append(
-            "These validation rows come from the training data. To judge the gain on another domain, "
-            "give a sample of it as --validation."
-        )
-    return sentences
+    rows = {domain: _training_rows(audit["arms"][mix]) for domain, mix in mixes.items()}
+    if len(set(mixes.values())) > 1:
+        return [f"For use {PLACES[domain]}, train on {rows[domain]}." for domain in rows]
+    return [f"Train on {rows.popitem()[1]}.", *(UNMEASURED[name] for name in DOMAINS if name not in domains)]
 
 
 def summary_lines(audit: Audit) -> list[str]:
-    mix = audit["verdict"]["best_mix"]
-    lines = [*verdict_sentences(audit), f'Macro-F1 of the best baseline on each test set, then "{mix}":']
+    mix = audit["verdict"]["tested"]
+    lines = [f"{opening} {evidence}" for _, opening, evidence in verdicts(audit)]
+    lines += [*advice(audit), f'Macro-F1 of the best baseline on each test set, then "{mix}":']
     for name, scores in _results(audit).items():
         baseline, change = best_baseline(scores), points(_change(scores, mix))
         lines.append(

@@ -11,9 +11,11 @@ from genes_core.errors import GenesError
 from genes_core.records import FLIP
 from pipelines.audit.lexica import Lexica, edit_types
 from pipelines.audit.settings import AuditSettings
+from pipelines.audit.shift import SHIFTED, domain_auc
 from pipelines.audit.swaps import swapped_texts
 
 MIN_ROWS_PER_LABEL = 10
+DOMAINS = ("in-domain", "shifted")
 GROUP = "group:"  # starts the name of a test set's grouping column
 
 
@@ -82,6 +84,8 @@ def prepare_study(inputs: Inputs, lexica: Lexica, settings: AuditSettings) -> St
     tests, counts["tests"] = {}, {}
     for name, test in inputs.tests.items():
         tests[name], counts["tests"][name] = _unseen(f"the test set {name}", test, seen)
+        counts["tests"][name] |= _domain(domain_auc(originals, tests[name]))
+    counts["validation"] |= _domain(0.5 if inputs.validation is None else domain_auc(originals, validation))
 
     rows = pd.concat([part[["text", "label", "source"]] for part in parts], ignore_index=True)
     swapped = {name: swapped_texts(test["text"], lexica, settings.seed) for name, test in tests.items()}
@@ -92,6 +96,10 @@ def prepare_study(inputs: Inputs, lexica: Lexica, settings: AuditSettings) -> St
 
 def reasons(left_out: dict[str, int]) -> str:
     return ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in left_out.items() if n)
+
+
+def _domain(auc: float) -> dict[str, Any]:
+    return {"domain": DOMAINS[auc >= SHIFTED], "domain_auc": auc}
 
 
 def _check_labels(train: pd.DataFrame, classes: list[str]) -> None:

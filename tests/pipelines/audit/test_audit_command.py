@@ -53,7 +53,7 @@ def test_default_audit_finds_that_twins_remove_a_spurious_cue(audit, folder, ray
     outcome = audit("--validation", "validation.csv")
 
     assert outcome.code == 0
-    assert outcome.out.startswith("The counterfactuals help.")
+    assert outcome.out.startswith("The counterfactuals help on shifted data.")
     result = found()
     assert len({json.dumps(arm["parameters"]) for arm in result["arms"].values()}) == 1
     mix = result["verdict"]["use"]
@@ -71,15 +71,21 @@ def test_default_audit_finds_that_twins_remove_a_spurious_cue(audit, folder, ray
 
 
 def test_test_sets_choose_nothing(audit, ray_cluster):
-    audit(*QUICK)
+    outcome = audit(*QUICK)
     first = found()
     assert first["tests"]["shifted"]["twins: added"]["change"]["originals"]["macro_f1"]["low"] > 0.2
     assert first["verdict"]["result"] == "no evidence"  # held-out rows share the cue
+    assert {name: (one["result"], one["on"]) for name, one in first["domains"].items()} == {
+        "in-domain": ("no evidence", ["validation"]),
+        "shifted": ("helps", ["shifted"]),
+    }
+    assert "For use on shifted data, train on the originals plus" in outcome.out
 
     save(reviews(60, seed=7), "other.csv")
     audit(*QUICK, "also=validation.csv", test="other=other.csv")
     assert list(found()["tests"]) == ["other", "also"]
     assert found()["verdict"] == first["verdict"]
+    assert found()["domains"]["shifted"]["on"] == ["also"]
 
 
 def test_resumes_and_refits_only_what_changed(audit, folder, ray_cluster):

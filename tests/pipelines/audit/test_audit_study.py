@@ -51,7 +51,7 @@ def test_leaks_and_false_pairs_are_removed_and_counted():
 
     study = study_of(train, pairs, pd.concat([fresh, leaked]), validation=reviews(10, seed=2))
 
-    assert study.counts["tests"]["test"] == {"rows": 10, "leaked": 3}
+    assert study.counts["tests"]["test"].items() >= {"rows": 10, "leaked": 3}.items()
     assert study.counts["counterfactuals"]["twins"]["rows"] == 40
     assert study.counts["counterfactuals"]["twins"]["left_out"] == {
         "source_held_out": 0,
@@ -60,6 +60,16 @@ def test_leaks_and_false_pairs_are_removed_and_counted():
         "same_label": 1,
         "repeated": 1,
     }
+
+
+@pytest.mark.parametrize(
+    ("other", "domain"),
+    [({}, "in-domain"), ({"positive_share": 0.1}, "in-domain"), ({"cue": 0.5}, "shifted")],
+)
+def test_a_set_is_shifted_by_its_words_and_not_by_its_balance(other, domain):
+    assert (
+        study_of(reviews(200), test=reviews(200, seed=1, **other)).counts["tests"]["test"]["domain"] == domain
+    )
 
 
 def test_pairs_of_other_data_are_refused():
