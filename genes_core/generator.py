@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from genes_core.errors import GenesError
-from genes_core.filters.rules import is_edited, is_flipped, is_similar
+from genes_core.filters.calibration import calibrate, can_calibrate
+from genes_core.filters.rules import is_edited, is_flipped, is_similar, is_verified
+from genes_core.filters.verifier import VERIFIED, Verifier
 from genes_core.guides.requirement import LABEL, probability
 from genes_core.labels import Labels
 from genes_core.methods import method_named
-from genes_core.methods.documents import Document, edit_documents
+from genes_core.methods.documents import Document, edit_documents, outcomes_of
 from genes_core.methods.terms import UserTerm
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.store import ModelStore
 from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row, Status
-from genes_core.settings import Settings
+from genes_core.sampler.chain import Candidate
+from genes_core.settings import Calibration, Settings
 from genes_core.text.words import passages
 
 
@@ -31,9 +35,21 @@ class Generator:
         self._classes = self._store.classifier(settings.discriminator).classes
         Labels(self._classes, settings.to, settings.label_map)  # a bad label should fail before more loading
         self._tools = Toolkit(self.settings, self._store, terms)
-        for role in self._method.models(settings.sampler):
-            getattr(self._tools, role)
-        self._filters = [is_edited, is_flipped(settings), is_similar(self._tools.floor)]
+
+    @property
+    def verifier(self) -> Verifier | None:
+        return self._tools.verifier
+
+    def calibrate(self, texts: Sequence[str], labels: Sequence[object]) -> Calibration:
+        """Fits the verifier to labelled texts, for all later calls, and says how well it does on them."""
+        rows = [row for row in _rows(texts, labels) if row.label.strip()]
+        known = Labels(self._classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
+        named = replace(self.settings, label_map=known.full_map())
+        class_ids = [known.index(row.label) for row in rows]
+        calibration = calibrate(named, self._store, [row.text for row in rows], class_ids, self._classes)
+        self.settings = replace(self.settings, calibration=calibration)
+        self._tools = Toolkit(self.settings, self._store, self._terms)
+        return calibration
 
     def with_settings(self, settings: Settings) -> "Generator":
         """A generator that shares the loaded models."""
@@ -41,15 +57,11 @@ class Generator:
         return Generator(settings, self._terms, self._store if same_precision else None)
 
     def __call__(self, texts: Sequence[str], labels: Sequence[object] | str) -> list[Pair]:
-        """Rows are numbered from 1, like a table without ids. One label may stand for all."""
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        labels = [labels] * len(texts) if isinstance(labels, str) else list(labels)
-        if len(labels) != len(texts):
-            raise GenesError(f"There are {len(texts)} texts but {len(labels)} labels.")
-        pairs = enumerate(zip(texts, labels, strict=True), 1)
-        return self.generate(
-            [Row(str(number), _as_text(text), _as_text(label)) for number, (text, label) in pairs]
-        )
+        """One label may stand for all. The first call with enough rows of each label calibrates on them."""
+        rows = _rows(texts, labels)
+        if not self.settings.calibration and can_calibrate([row.label for row in rows]):
+            self.calibrate([row.text for row in rows], [row.label for row in rows])
+        return self.generate(rows)
 
     def generate(self, rows: Sequence[Row]) -> list[Pair]:
         """One result for each row and variant, in order."""
@@ -101,17 +113,23 @@ class Generator:
             for row in rows
         ]
         documents = [document for siblings in variants for document in siblings]
+        if self.verifier:
+            self.verifier.forget()
         edit_documents(documents, self._method, Block(self._tools, labels))
+        outcomes = dict(zip(documents, outcomes_of(documents, self._tools), strict=True))
         results: list[list[Pair]] = []
         for siblings in variants:
             results.append([])
             for document in siblings:
-                results[-1].append(self._result(document, labels, results[-1]))
+                results[-1].append(self._result(document, outcomes[document], labels, results[-1]))
         return results
 
-    def _result(self, document: Document, labels: Labels, earlier: Sequence[Pair]) -> Pair:
-        outcome = document.outcome(self._tools)
-        status, reason = next(filter(None, (check(outcome) for check in self._filters)), ("kept", ""))
+    def _result(
+        self, document: Document, outcome: Candidate, labels: Labels, earlier: Sequence[Pair]
+    ) -> Pair:
+        filters = [is_edited, is_flipped(self.settings), is_similar(self._tools.floor)]
+        filters += [is_verified(self.verifier, self.settings)] if self.verifier else []
+        status, reason = next(filter(None, (check(outcome) for check in filters)), ("kept", ""))
         if status == "kept" and any(result.text == outcome.text for result in earlier):
             status, reason = "duplicate", "the same as an earlier variant"
         return Pair(
@@ -125,6 +143,7 @@ class Generator:
             reason=reason,
             method=self.settings.method,
             p_target=probability(outcome.scores[LABEL]),
+            p_verified=probability(outcome.scores[VERIFIED]) if VERIFIED in outcome.scores else None,
             bertscore=outcome.scores.get("bertscore"),
             bleu2=outcome.scores["bleu2"],
             energy=outcome.energy,
@@ -147,6 +166,16 @@ class Generator:
             )
             for variant in variants
         ]
+
+
+def _rows(texts: Sequence[str], labels: Sequence[object] | str) -> list[Row]:
+    """Numbered from 1, like a table without ids."""
+    texts = [texts] if isinstance(texts, str) else list(texts)
+    labels = [labels] * len(texts) if isinstance(labels, str) else list(labels)
+    if len(labels) != len(texts):
+        raise GenesError(f"There are {len(texts)} texts but {len(labels)} labels.")
+    pairs = enumerate(zip(texts, labels, strict=True), 1)
+    return [Row(str(number), _as_text(text), _as_text(label)) for number, (text, label) in pairs]
 
 
 def _flaw(row: Row) -> str:

@@ -10,6 +10,7 @@ Status = Literal[
     "kept",
     "not_flipped",  # the discriminator still gives another label
     "low_confidence",  # flipped, but under `min_confidence`
+    "unverified",  # the verifier does not confirm its label
     "dissimilar",  # too far from the source
     "unedited",  # no edit was accepted
     "duplicate",  # the same text as an earlier variant
@@ -49,6 +50,7 @@ class Pair:
     iterations: int = 0
     moves: str = ""  # the move behind each accepted edit, in order, separated by commas
     kind: str = FLIP
+    p_verified: float | None = None  # the verifier's probability of `label`
 
     @classmethod
     def of(cls, row: Row, text: str, label: str, **fields: Any) -> "Pair":

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from genes_core.filters.verifier import Verifier
 from genes_core.guides.requirement import LABEL, probability
 from genes_core.measures.bleu import SIMILAR, is_twin
 from genes_core.records import Status
 from genes_core.sampler.chain import Candidate
 from genes_core.settings import Settings
+from genes_core.text.words import passages
 
 Objection = tuple[Status, str]
 Filter = Callable[[Candidate], Objection | None]
@@ -27,6 +29,22 @@ def is_flipped(settings: Settings) -> Filter:
             return "not_flipped", "the discriminator gives the source the target label too"
         if probability(odds) < settings.min_confidence:
             return "low_confidence", f"the target's probability is under {settings.min_confidence}"
+        return None
+
+    return objection
+
+
+def is_verified(verifier: Verifier, settings: Settings) -> Filter:
+    def objection(outcome: Candidate) -> Objection | None:
+        target = outcome.chain.target
+        source, odds = verifier.log_odds([outcome.chain.source, outcome.text], [target] * 2)
+        if odds < verifier.enough(target, settings.min_confidence):
+            return "unverified", "the verifier does not confirm the label"
+        if odds < source + settings.sampler.verified_gain:
+            return "unverified", "the verifier reads it much as it reads the source"
+        parts = [outcome.text[start:end] for start, end in passages(outcome.text)]
+        if len(parts) > 1 and verifier.is_plainly_other(parts, target).any():
+            return "unverified", "a part of it still has another label"
         return None
 
     return objection

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from genes_core.errors import GenesError
-from genes_core.settings import Sampler, Settings
+from genes_core.settings import NO_MODEL, Sampler, Settings
 
 if TYPE_CHECKING:
     from genes_core.methods.toolkit import Block
@@ -55,5 +55,5 @@ def method_named(name: str) -> Method:
 
 def generation_models(settings: Settings) -> list[str]:
     """The models that the method loads, apart from the discriminators."""
-    models = settings.resolved().models
-    return [getattr(models, role) for role in method_named(settings.method).models(settings.sampler)]
+    models, roles = settings.resolved().models, method_named(settings.method).models(settings.sampler)
+    return [name for role in (*roles, "verifier") if (name := getattr(models, role)) != NO_MODEL]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from genes_core.filters.verifier import VERIFIED
 from genes_core.guides.requirement import wanted_log_odds
 from genes_core.guides.sentence_steering import SentenceSteering
 from genes_core.methods import Method
@@ -43,14 +44,26 @@ class Document:
     def iterations(self) -> int:
         return sum(state.iterations for state in self.states.values())
 
-    def outcome(self, tools: Toolkit) -> Candidate:
-        """The result as one scored candidate, whose chain starts at the whole source."""
-        whole = (0, len(self.row.text))
-        if whole in self.states:
-            return self.states[whole].result
-        score, moves = tools.paper_energy(floor=0), (m for s in self.states.values() for m in s.result.moves)
-        (origin,) = score([Candidate(self.chain(whole), self.row.text)], [np.inf])
-        return score([Candidate(origin.chain, self.text, origin, tuple(moves))], [np.inf])[0]
+
+def outcomes_of(documents: Sequence[Document], tools: Toolkit) -> list[Candidate]:
+    """Each result as one scored candidate, whose chain starts at the whole source."""
+    score = tools.paper_energy(floor=0)
+    in_parts = [document for document in documents if (0, len(document.row.text)) not in document.states]
+    origins = [Candidate(d.chain((0, len(d.row.text))), d.row.text) for d in in_parts]
+    joined = [
+        Candidate(origin.chain, d.text, origin, tuple(m for s in d.states.values() for m in s.result.moves))
+        for d, origin in zip(in_parts, score(origins, [np.inf] * len(origins)), strict=True)
+    ]
+    outcomes = dict(zip(in_parts, score(joined, [np.inf] * len(joined)), strict=True))
+    results = [outcomes.get(d) or d.states[0, len(d.row.text)].result for d in documents]
+    if not tools.verifier:
+        return results
+    edited = [result for result in results if result.moves]
+    texts = [*(result.text for result in edited), *(result.chain.source for result in edited)]
+    odds = dict(
+        zip(edited, tools.verifier.log_odds(texts, [c.chain.target for c in edited] * 2), strict=False)
+    )
+    return [c.plus(0, **{VERIFIED: float(odds[c])}) if c in odds else c for c in results]
 
 
 def edit_documents(documents: Sequence[Document], method: Method, block: Block) -> None:

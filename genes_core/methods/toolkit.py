@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
+from genes_core.filters.verifier import Verifier, load_verifier
 from genes_core.guides.gradient import GradientSaliency
 from genes_core.guides.guide import Guide, Saliency
 from genes_core.guides.occlusion import OcclusionSaliency
@@ -51,6 +52,10 @@ class Toolkit:
     @property
     def filler(self) -> Filler:
         return self.store.once((Filler, self.encoder), lambda: Filler(self.encoder))
+
+    @cached_property
+    def verifier(self) -> Verifier | None:
+        return load_verifier(self.settings, self.store, self.requirements[0].options[0][0].classes)
 
     @property
     def floor(self) -> float:

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from genes_core.hub import find_model
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import Encoder
+from genes_core.models.entailment import Entailment
+from genes_core.models.label_reader import LabelReader
 from genes_core.models.language_model import LanguageModel
 from genes_core.models.rewriter import Rewriter
 from genes_core.settings import Precision
@@ -29,6 +32,17 @@ class ModelStore:
 
     def rewriter(self, name: str) -> Rewriter:
         return self.model(Rewriter, name)
+
+    def reader(self, name: str) -> Any:
+        """What a verifier asks."""
+        if name in self._given:
+            return (
+                self._given[name] if hasattr(self._given[name], "scores") else LabelReader(self._given[name])
+            )
+        info = find_model(name)
+        if info.architecture.startswith("T5") or "entailment" in map(str.lower, info.classes):
+            return self.model(Entailment, name)
+        return LabelReader(self.classifier(name))
 
     def model(self, kind: Any, name: str) -> Any:
         return self._given.get(name) or self.once((kind, name), lambda: kind.load(name, self.precision))

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from genes_core.errors import GenesError
+from genes_core.settings.calibration import Calibration
+from genes_core.settings.calibration import Check as Check
 from genes_core.settings.sampler import Sampler
 from genes_core.settings.section import Section, bounded, one_of
 
@@ -18,6 +20,7 @@ class Models(Section):
     proposer: str = ""  # Flan-T5
     encoder: str = ""  # a masked language model: BERTScore, and the word filler
     fluency: str = ""  # a causal language model
+    verifier: str = ""  # an entailment model, Flan-T5, a chat model or a classifier; or "none"
     base: str = ""  # what discriminators are fine-tuned from
     precision: Precision = one_of("auto", Precision)
 
@@ -84,17 +87,21 @@ class Neighbours(Section):
             raise GenesError("Each of quotations needs {} where the quoted text goes.")
 
 
+NO_MODEL = "none"
+VERIFIER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 PRESET_MODELS = {
     "cpu": Models(
         proposer="google/flan-t5-base",
         encoder="FacebookAI/roberta-base",
         fluency="distilbert/distilgpt2",
+        verifier=VERIFIER,
         base="distilbert/distilroberta-base",
     ),
     "gpu": Models(
         proposer="google/flan-t5-large",
         encoder="FacebookAI/roberta-large",
         fluency="distilbert/distilgpt2",
+        verifier=VERIFIER,
         base="FacebookAI/roberta-large",
     ),
 }
@@ -118,6 +125,7 @@ class Settings(Section):
     sampler: Sampler = Sampler()
     prompt: Prompt = Prompt()
     training: Training = Training()
+    calibration: Calibration | None = None  # a job makes it from the labelled rows
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -129,6 +137,10 @@ class Settings(Section):
         preset = _preset_of_this_machine() if self.preset == "auto" else self.preset
         chosen = {name: value for name, value in vars(self.models).items() if value}
         return replace(self, preset=preset, models=replace(PRESET_MODELS[preset], **chosen))
+
+    @property
+    def verifies(self) -> bool:
+        return self.models.verifier != NO_MODEL
 
     @property
     def block_rows(self) -> int:

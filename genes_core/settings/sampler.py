@@ -65,6 +65,7 @@ class Sampler(Section):
     finalists: int = bounded(4, 1)  # of a chain's proposals, those that reach the language model
     stall_gain: float = bounded(1.0, 0)  # a smaller fall in energy is taken, but counts as a stall
     least_gain: float = bounded(2.0, 0.01)  # in log-odds, over a source that already passes for the target
+    verified_gain: float = bounded(1.0, 0)  # the least by which the verifier's log-odds must rise
     near_margin: float = bounded(0.1, 0, 1)  # a chain that stalls within this share of its margin ends
     far_from_margin: float = bounded(0.5, 0)  # one that lacks more is offered a clause rewrite
 

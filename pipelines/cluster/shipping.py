@@ -155,7 +155,8 @@ def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
         discriminator=new(settings.discriminator),
         attributes=tuple(replace(one, discriminator=new(one.discriminator)) for one in settings.attributes),
         models=replace(
-            models, proposer=new(models.proposer), encoder=new(models.encoder), fluency=new(models.fluency)
+            models,
+            **{role: new(getattr(models, role)) for role in ("proposer", "encoder", "fluency", "verifier")},
         ),
     )
 

@@ -66,7 +66,10 @@ def augment(
         console.summary(_forecast_lines(forecast(job), out))
         return
     manifest = run_job(job)
-    lines = [*summaries.training_lines(manifest.training), *summaries.export_lines(out, manifest)]
+    lines = [
+        *summaries.trust_lines(manifest.settings, manifest.training),
+        *summaries.export_lines(out, manifest),
+    ]
     console.summary(lines, summaries.evaluate_command(out))
 
 

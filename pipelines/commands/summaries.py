@@ -17,6 +17,25 @@ def training_lines(reports: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
+def trust_lines(settings: Mapping[str, Any], reports: Mapping[str, Any]) -> Iterator[str]:
+    """How far the labels can be trusted. `settings` is as a manifest stores it."""
+    calibration = settings.get("calibration") or {}
+    if not calibration.get("checks"):
+        yield "No verifier checked the twins, so only the discriminator vouches for their labels."
+    elif calibration["accuracy"] is None:
+        yield "The verifier goes by the labels' names. It takes 10 rows of each label to measure it."
+    else:
+        yield (
+            f"Verifier: right on {calibration['accuracy']:.0%} of {calibration['rows']:,} of your rows "
+            f"(AUC {calibration['auc']:.2f})."
+        )
+    if not calibration.get("from_names", True):
+        yield "The labels' names tell the verifier too little. For a better check, set prompt.definitions."
+    if accuracy := calibration.get("discriminator_accuracy"):
+        yield f"Discriminator: right on {accuracy:.0%} of the same rows."
+    yield from training_lines(reports)
+
+
 def yield_line(counts: Mapping[str, int]) -> str:
     kept, total = counts.get("kept", 0), sum(counts.values())
     others = ", ".join(f"{count:,} {status}" for status, count in counts.items() if status != "kept")

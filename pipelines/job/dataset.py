@@ -12,6 +12,7 @@ from genes_core.errors import GenesError
 from genes_core.settings import Settings
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shared_gpus import plan_generation
+from pipelines.job.calibration import calibrated
 from pipelines.job.executor import on_actors
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import draw_quiz
@@ -47,7 +48,7 @@ def augment(
         classes = find_models(settings)[settings.discriminator].classes
         with _spooled(dataset) as folder:
             survey = Survey([folder], columns or Columns())
-            sources = Sources(survey, settings, classes, limit)
+            sources = Sources(survey, calibrated(session, survey, settings, classes), classes, limit)
             quiz = draw_quiz(survey, sources.labels, settings.seed)
             pool = plan_generation(session, settings.preset, sources.blocks, workers)
             tasks = MemoryTasks(sources.tasks())

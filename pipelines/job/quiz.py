@@ -32,20 +32,22 @@ class Quiz:
         require_better_than_chance(np.array(self.answers), np.array(predict(self.texts)), _ADVICE)
 
 
-def draw_quiz(survey: Survey, labels: Labels, seed: int) -> Quiz | None:
+def draw_quiz(
+    survey: Survey, labels: Labels, seed: int, most: int = MOST_ROWS, least: int = LEAST_ROWS_OF_A_CLASS
+) -> Quiz | None:
     """A seeded sample with an equal share for each common class. None if there are too few rows to tell."""
     class_of = {label: labels.index(label) for label in survey.labels}
     sizes: Counter[int] = Counter()
     for label, index in class_of.items():
         sizes[index] += survey.label_counts[label]
-    common = _large_enough(sizes)[: MOST_ROWS // LEAST_ROWS_OF_A_CLASS]
+    common = _large_enough(sizes, least)[: most // LEAST_ROWS_OF_A_CLASS]
     if len(common) < 2:
         return None
     generator = random.Random(seed)
     drawn = {
         (index, place)
         for index in common
-        for place in generator.sample(range(sizes[index]), min(sizes[index], MOST_ROWS // len(common)))
+        for place in generator.sample(range(sizes[index]), min(sizes[index], most // len(common)))
     }
     quiz, seen = Quiz([], []), Counter[int]()
     for row in survey.rows():
@@ -55,8 +57,8 @@ def draw_quiz(survey: Survey, labels: Labels, seed: int) -> Quiz | None:
                 quiz.texts.append(row.text[:MAX_TEXT_CHARACTERS])
                 quiz.answers.append(index)
             seen[index] += 1
-    return quiz if len(_large_enough(Counter(quiz.answers))) >= 2 else None
+    return quiz if len(_large_enough(Counter(quiz.answers), least)) >= 2 else None
 
 
-def _large_enough(sizes: Counter[int]) -> list[int]:
-    return [index for index, size in sizes.most_common() if size >= LEAST_ROWS_OF_A_CLASS]
+def _large_enough(sizes: Counter[int], least: int) -> list[int]:
+    return [index for index, size in sizes.most_common() if size >= least]

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from genes_core.settings import Settings
+from genes_core.settings import Calibration, Settings
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use
 from pipelines.config import Config
+from pipelines.job.calibration import calibrated
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
 from pipelines.job.worker import MakeGenerator, load_generator
@@ -108,7 +109,11 @@ class Setup:
         revisions = {name: models[name].revision for name in [*models_in_use(settings), *other_models]}
         if self.earlier:
             self._folder.check_same_models(self.earlier, revisions)
-        return Trained(settings, models[settings.discriminator].classes, revisions, reports)
+        classes = models[settings.discriminator].classes
+        if self.earlier and (stored := getattr(self.earlier, "settings", {}).get("calibration")):
+            settings = replace(settings, calibration=parse_stored(Calibration, stored, self._folder))
+        settings = calibrated(self.session, self.survey, settings, classes, bool(self.asked.discriminator))
+        return Trained(settings, classes, revisions, reports)
 
     def _is_there(self, discriminator: str) -> bool:
         return discriminator in self._models or (Location.of(discriminator) / RECORD).exists()

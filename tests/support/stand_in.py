@@ -86,7 +86,9 @@ def stand_in_settings(folder: Path, **overrides: Any) -> Settings:
     folder.mkdir(parents=True, exist_ok=True)
     config = {"architectures": ["BertForSequenceClassification"], "id2label": dict(enumerate(CLASSES))}
     (folder / "config.json").write_text(json.dumps(config))
-    models = Models(proposer=str(folder), encoder=str(folder), fluency=str(folder), base=str(folder))
+    models = Models(
+        proposer=str(folder), encoder=str(folder), fluency=str(folder), base=str(folder), verifier="none"
+    )
     return replace(Settings(discriminator=str(folder), preset="cpu", models=models), **overrides)
 
 

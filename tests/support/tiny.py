@@ -7,6 +7,7 @@ MODELS = Models(
     proposer="google/flan-t5-small",
     encoder="distilbert/distilroberta-base",
     fluency="distilbert/distilgpt2",
+    verifier="MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
     base="distilbert/distilroberta-base",
 )
 

@@ -1,0 +1,179 @@
+"""Chooses the verifier's wording on the user's labelled rows, fits its probabilities and measures it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from genes_core.filters.statements import STOCK, statements
+from genes_core.filters.verifier import Verifier, answers
+from genes_core.guides.guide import Guide
+from genes_core.labels import label_key
+from genes_core.models.store import ModelStore
+from genes_core.settings import Calibration, Check, Settings
+
+LEAST_ROWS_OF_A_CLASS = 10
+# Rows, and the characters after which fewer must do.
+CHOOSING, MEASURING, TRAINING = (48, 8_000), (160, 30_000), (800, 100_000)
+LEAST_LONG_ROWS = 24
+LONGEST_TEXT = 1500  # characters that are read of a row
+USEFUL_AUC = 0.7  # under this, a wording is little better than chance
+AUC_TO_SPARE = 0.06  # a label that is told apart so much worse than another is read as the other's absence
+
+
+@dataclass(frozen=True)
+class _Rows:
+    texts: list[str]
+    class_ids: np.ndarray
+
+    def split(self, rows: int, characters: int, share: float) -> tuple["_Rows", "_Rows"]:
+        fitting = sum(total <= characters for total in accumulate(map(len, self.texts)))
+        at = min(rows, max(fitting, LEAST_LONG_ROWS), int(share * len(self.texts)))
+        return _Rows(self.texts[:at], self.class_ids[:at]), _Rows(self.texts[at:], self.class_ids[at:])
+
+    def auc(self, number: int, scores: np.ndarray) -> float:
+        own = self.class_ids == number
+        return float((np.sign(scores[own, None] - scores[None, ~own]).mean() + 1) / 2)
+
+
+def can_calibrate(labels: Sequence[str]) -> bool:
+    counts = Counter(label_key(label) for label in labels if label.strip())
+    return sum(count >= LEAST_ROWS_OF_A_CLASS for count in counts.values()) > 1
+
+
+def calibrate(
+    settings: Settings,
+    store: ModelStore,
+    texts: Sequence[str],
+    class_ids: Sequence[int],
+    classes: Sequence[str],
+    discriminator: Guide | None = None,
+) -> Calibration:
+    """With too few rows, the labels' names are taken on trust. A discriminator is measured too."""
+    if not settings.verifies:
+        return Calibration()
+    reader = store.reader(settings.resolved().models.verifier)
+    wordings = statements(settings, classes)
+    if known := getattr(reader, "statements", ()):  # a classifier answers only for its own labels
+        wordings = [[s for s in known if any(s.lower() in each for each in own)] for own in wordings]
+    unmeasured = {n: Check(label=classes[n], statement=own[0]) for n, own in enumerate(wordings) if own}
+    rows = _in_turns(texts, class_ids, settings.seed)
+    if len(present := sorted(set(rows.class_ids.tolist()))) < 2:
+        return Calibration(checks=tuple(unmeasured.values()), from_names=bool(unmeasured))
+
+    choosing, rest = rows.split(*CHOOSING, share=1 / 3)
+    measuring, spare = rest.split(*MEASURING, share=1 / 2 if not unmeasured else 1)
+
+    beside = discriminator and mean_recall(
+        measuring.class_ids, discriminator.log_probs(measuring.texts).argmax(1)
+    )
+
+    def fitted(checks: dict[int, Check]) -> Calibration:
+        rare = {n: check for n, check in unmeasured.items() if n not in present}
+        return replace(_measured(reader, checks, rare, measuring, classes), discriminator_accuracy=beside)
+
+    found = fitted(_best_wordings(reader, {n: wordings[n] for n in present}, choosing, classes))
+    if (found.auc or 0) >= USEFUL_AUC:
+        return found
+    stock = _best_wordings(reader, dict.fromkeys(present, known or STOCK), choosing, classes)
+    others = [fitted(stock)]
+    if hasattr(reader, "features"):
+        training = _Rows(choosing.texts + spare.texts, np.r_[choosing.class_ids, spare.class_ids])
+        others.append(
+            fitted(
+                _trained(
+                    reader,
+                    dict(list(stock.items())[: len(present) - 1]),
+                    training.split(*TRAINING, share=1)[0],
+                )
+            )
+        )
+    return replace(max([found, *others], key=lambda each: each.auc or 0), from_names=False)
+
+
+def _in_turns(texts: Sequence[str], class_ids: Sequence[int], seed: int) -> _Rows:
+    """Shuffled, and then one row of each class after another, so that any stretch is balanced."""
+    by_class: dict[int, list[int]] = {}
+    for row in np.random.default_rng(seed).permutation(len(texts)).tolist():
+        if texts[row].strip():
+            by_class.setdefault(class_ids[row], []).append(row)
+    common = [rows for rows in by_class.values() if len(rows) >= LEAST_ROWS_OF_A_CLASS]
+    # Each part must get its share of a small class.
+    most = 2 * min(map(len, common), default=0)
+    places = sorted((at / len(rows[:most]), row) for rows in common for at, row in enumerate(rows[:most]))
+    return _Rows(
+        [texts[row][:LONGEST_TEXT] for _, row in places], np.array([class_ids[r] for _, r in places])
+    )
+
+
+def _best_wordings(
+    reader: Any, wordings: dict[int, Sequence[str]], rows: _Rows, classes: Sequence[str]
+) -> dict[int, Check]:
+    asked = dict.fromkeys(statement for own in wordings.values() for statement in own)
+    scores = {statement: np.asarray(reader.scores(rows.texts, statement)) for statement in asked}
+    best = {
+        number: max(((rows.auc(number, scores[s]), -at, s) for at, s in enumerate(own)))
+        for number, own in wordings.items()
+        if own
+    }
+    needed = max((auc for auc, *_ in best.values()), default=0) - AUC_TO_SPARE
+    ranked = sorted(best, key=lambda number: -best[number][0])
+    return {
+        number: Check(label=classes[number], statement=best[number][2])
+        for place, number in enumerate(ranked)
+        if best[number][0] >= needed or place < len(wordings) - 1
+    }
+
+
+def _trained(reader: Any, checks: dict[int, Check], rows: _Rows) -> dict[int, Check]:
+    trained = {}
+    for number, check in checks.items():
+        features = reader.features(rows.texts, check.statement)
+        spread = features.std(0) + 1e-6
+        weights, _ = _logistic((features - features.mean(0)) / spread, rows.class_ids == number, 0.003)
+        trained[number] = replace(check, weights=tuple(float(f"{w:.4g}") for w in weights / spread))
+    return trained
+
+
+def _measured(
+    reader: Any, checks: dict[int, Check], rare: dict[int, Check], rows: _Rows, classes: Sequence[str]
+) -> Calibration:
+    if not checks:
+        return Calibration()
+    scores = {n: answers(reader, replace(check, slope=1), rows.texts) for n, check in checks.items()}
+    fitted = {}
+    for number, own in scores.items():
+        (slope,), bias = _logistic(own[:, None] - own.mean(), rows.class_ids == number, 1)
+        slope = max(slope, 1e-3)
+        bias -= slope * own.mean()
+        fitted[number] = replace(checks[number], slope=round(slope, 4), bias=round(float(bias), 4))
+    calibration = Calibration(checks=tuple((fitted | rare).values()))
+    verifier = Verifier(reader, calibration, classes)
+    for number, own in scores.items():
+        verifier.remember(rows.texts, number, fitted[number].slope * own + fitted[number].bias)
+    log_probs, present = verifier.log_probs(rows.texts), sorted(set(rows.class_ids.tolist()))
+    own_odds = verifier.log_odds(rows.texts, rows.class_ids.tolist())
+    return replace(
+        calibration,
+        typical=tuple(
+            round(float(np.median(own_odds[rows.class_ids == n] if n in present else own_odds)), 3)
+            for n in range(len(classes))
+        ),
+        rows=len(rows.texts),
+        accuracy=mean_recall(rows.class_ids, log_probs.argmax(1)),
+        auc=round(float(np.mean([rows.auc(n, log_probs[:, n]) for n in present])), 3),
+    )
+
+
+def mean_recall(class_ids: np.ndarray, predicted: np.ndarray) -> float:
+    return round(float(np.mean([(predicted[class_ids == n] == n).mean() for n in np.unique(class_ids)])), 3)
+
+
+def _logistic(features: np.ndarray, is_own: np.ndarray, freedom: float) -> tuple[list[float], float]:
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(C=freedom, class_weight="balanced", max_iter=1000).fit(features, is_own)
+    return model.coef_[0].tolist(), float(model.intercept_[0])

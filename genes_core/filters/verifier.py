@@ -1,0 +1,86 @@
+"""A second opinion on a text's label, from a model that did not learn from the user's rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from genes_core.labels import class_index
+from genes_core.models.store import ModelStore
+from genes_core.settings import Calibration, Check, Settings
+
+VERIFIED = "verified"  # the name of its log-odds among a candidate's scores
+REMEMBERED_TEXTS = 2**15
+PLAINLY = 0.85
+
+
+class Reader(Protocol):
+    def scores(self, texts: Sequence[str], statement: str) -> np.ndarray:
+        """The log-odds that the statement is true of each text."""
+
+
+class Verifier:
+    def __init__(self, reader: Any, calibration: Calibration, classes: Sequence[str]) -> None:
+        self.reader, self.calibration, self.classes = reader, calibration, tuple(classes)
+        self.checks = {class_index(check.label, classes): check for check in calibration.checks}
+        self._known: dict[tuple[int, str], float] = {}
+
+    def log_probs(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, classes]"""
+        odds = {number: self.has(texts, number) for number in self.checks}
+        none = -sum(np.logaddexp(0, each) for each in odds.values())
+        scores = np.stack(
+            [-np.logaddexp(0, -odds[n]) if n in odds else none for n in range(len(self.classes))], axis=1
+        )
+        return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
+    def log_odds(self, texts: Sequence[str], targets: Sequence[int]) -> np.ndarray:
+        """That each text has its target label and no other. Mixed and neutral texts fall short."""
+        signed = [
+            np.where(np.equal(targets, number), 1, -1) * self.has(texts, number) for number in self.checks
+        ]
+        return np.min(signed, axis=0)
+
+    def enough(self, target: int, confidence: float) -> float:
+        """The log-odds that confirm a label. No twin need be clearer than half of the label's real rows."""
+        asked = math.log(max(confidence, 0.5) / max(1 - confidence, 1e-9))
+        return max(0.0, min([asked, *self.calibration.typical[target : target + 1]]))
+
+    def is_plainly_other(self, texts: Sequence[str], target: int) -> np.ndarray:
+        """Whether each text has a checked label other than the target, as clearly as its real rows do."""
+        found = np.zeros(len(texts), bool)
+        for number in set(self.checks) - {target}:
+            found |= self.has(texts, number) > self.enough(number, PLAINLY)
+        return found
+
+    def has(self, texts: Sequence[str], number: int) -> np.ndarray:
+        """The log-odds of one checked label."""
+        if new := [text for text in dict.fromkeys(texts) if (number, text) not in self._known]:
+            self.remember(new, number, answers(self.reader, self.checks[number], new))
+        odds = np.array([self._known[number, text] for text in texts])
+        if len(self._known) > REMEMBERED_TEXTS:
+            self.forget()
+        return odds
+
+    def remember(self, texts: Sequence[str], number: int, odds: Sequence[float] | np.ndarray) -> None:
+        self._known.update(zip(((number, text) for text in texts), map(float, odds), strict=True))
+
+    def forget(self) -> None:
+        """A score's last bits depend on its batch, so a block that must repeat exactly starts afresh."""
+        self._known.clear()
+
+
+def answers(reader: Any, check: Check, texts: Sequence[str]) -> np.ndarray:
+    trained = (check.weights,) if check.weights else ()
+    return check.slope * np.asarray(reader.scores(texts, check.statement, *trained)) + check.bias
+
+
+def load_verifier(settings: Settings, store: ModelStore, classes: Sequence[str]) -> Verifier | None:
+    """None where it is turned off, or has neither names nor rows to go by."""
+    from genes_core.filters.calibration import calibrate
+
+    calibration = settings.calibration or calibrate(settings, store, [], [], classes)
+    if not (settings.verifies and calibration.checks):
+        return None
+    return Verifier(store.reader(settings.resolved().models.verifier), calibration, classes)
