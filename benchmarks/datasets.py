@@ -1,7 +1,8 @@
 """Public data sets as frames with `id`, `text` and `label`, all strings.
 
-`data` is a folder with yelp/, amazon/, imdb-pairs/, edos/ and hatecheck/. `external` holds checkouts of the
-sets that may not be passed on: CADD_dataset/, OLID/, AbuseEval/ and twitter_corpus/.
+`data` is a folder with yelp/, amazon/, imdb-pairs/, edos/, hatemoji/ and hatecheck/. `external` holds
+checkouts of the sets that may not be passed on: CADD_dataset/, OLID/, AbuseEval/, twitter_corpus/,
+Ethos-Hate-Speech-Dataset/ and hate-speech-and-offensive-language/.
 """
 
 import json
@@ -103,6 +104,26 @@ def hatecheck(data: Path) -> pd.DataFrame:
     names = {"case_id": "id", "test_case": "text", "label_gold": "label", "target_ident": "target"}
     cases = _read(data / "hatecheck/test_suite_cases.csv").rename(columns=names)
     return cases.assign(text=cases["text"].str.strip())[["id", "text", "label", "functionality", "target"]]
+
+
+def hatemoji(data: Path) -> pd.DataFrame:
+    """`1` (hateful) or `0`, of all three splits."""
+    rows = pd.concat(_read(data / f"hatemoji/{split}.csv") for split in ("train", "validation", "test"))
+    return rows.rename(columns={"entry_id": "id", "label_gold": "label"})[["id", "text", "label"]]
+
+
+def ethos(external: Path) -> pd.DataFrame:
+    """`hate` where at least half of the annotators said so, or else `normal`."""
+    rows = _read(external / "Ethos-Hate-Speech-Dataset/ethos/ethos_data/Ethos_Dataset_Binary.csv", sep=";")
+    labels = (rows["isHate"].astype(float) >= 0.5).map({True: "hate", False: "normal"})
+    return pd.DataFrame({"id": rows.index.astype(str), "text": rows["comment"], "label": labels})
+
+
+def davidson(external: Path) -> pd.DataFrame:
+    """`hate`, `offensive` or `neither` tweets."""
+    rows = _read(external / "hate-speech-and-offensive-language/data/labeled_data.csv")
+    labels = rows["class"].map({"0": "hate", "1": "offensive", "2": "neither"})
+    return pd.DataFrame({"id": rows.index.astype(str), "text": rows["tweet"], "label": labels})
 
 
 def cadd(external: Path, split: Literal["dev", "test"]) -> pd.DataFrame:
