@@ -1,10 +1,13 @@
 """How the data's labels meet a discriminator's."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from genes_core.errors import GenesError
+
+_FLAGS = {"0": 0, "no": 0, "1": 1, "yes": 1}
 
 
 def label_key(label: object) -> str:
@@ -19,15 +22,38 @@ def class_index(label: str, classes: Sequence[str], label_map: Mapping[str, str]
     mapped = {label_key(ours): theirs for ours, theirs in (label_map or {}).items()}
     keys = [label_key(name) for name in classes]
     for key in (label_key(mapped.get(label_key(label), label)), label_key(label)):
-        for spelling in (key, f"label_{key}"):  # transformers calls unnamed classes LABEL_0, LABEL_1...
+        # transformers calls unnamed classes LABEL_0, LABEL_1...
+        for spelling in (key, f"label_{key}", re.sub(r"^no[nt]?[ _-]?", "not ", key)):
             if spelling in keys:
                 return keys.index(spelling)
+        if key in _FLAGS and _is_yes_or_no(keys):
+            return _FLAGS[key]
     # A long "label" is usually a text from the wrong column, and errors never quote text.
     shown = f"The label {label!r}" if len(label) <= 30 else "A label of over 30 characters"
     raise GenesError(
         f"{shown} is not one of the discriminator's ({', '.join(classes)}). "
         "Check --label-column and --to, or map the labels with label_map."
     )
+
+
+def head_classes(
+    outputs: Sequence[str], independent: bool, head: str, model: str
+) -> tuple[int | None, tuple[str, ...]]:
+    """The output to read, if only one, and the classes. Of independent outputs, the default is the first."""
+    if not independent:
+        if head:
+            raise GenesError(f"{model} chooses one label of {', '.join(outputs)}: leave out #{head}.")
+        return None, tuple(outputs)
+    try:
+        index = class_index(head, outputs) if head else 0
+    except GenesError:
+        raise GenesError(f"{model} has no output {head!r}, only {', '.join(outputs)}.") from None
+    name = outputs[index]
+    return index, ("LABEL_0", "LABEL_1") if name.startswith("LABEL_") else (f"not {name}", name)
+
+
+def _is_yes_or_no(classes: Sequence[str]) -> bool:
+    return len(classes) == 2 and classes[0] == f"not {classes[1]}"
 
 
 def target_classes(labels: Iterable[str], classes: Sequence[str], label_map: Mapping[str, str]) -> list[int]:
@@ -67,7 +93,7 @@ class Labels:
             return self._spelling[index]
         name = self._classes[index]
         if any(known.isdigit() for known in self._spelling.values()):
-            name = name.removeprefix("LABEL_")
+            name = str(index) if _is_yes_or_no(self._classes) else name.removeprefix("LABEL_")
         return name.lower() if any(known.islower() for known in self._spelling.values()) else name
 
     def is_source(self, label: str) -> bool:

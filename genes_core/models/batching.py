@@ -1,7 +1,7 @@
 """Runs a model over token sequences in batches of similar length."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -21,6 +21,19 @@ def pad(sequences: Sequence[Sequence[int]], value: int, device: torch.device) ->
     ids = np.full(mask.shape, value)
     ids[mask] = [token for sequence in sequences for token in sequence]
     return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+
+
+def is_xlnet(model: Any) -> bool:
+    """It reads its verdict at the last position, so padding comes first. It embeds [positions, texts]."""
+    return getattr(model.config, "model_type", "") == "xlnet"
+
+
+def classifier_inputs(model: Any, sequences: Sequence[Sequence[int]]) -> dict[str, Tensor]:
+    """A padded batch as any sequence classifier takes it."""
+    step = -1 if is_xlnet(model) else 1
+    ids, mask = pad([sequence[::step] for sequence in sequences], model.config.pad_token_id, model.device)
+    ids, mask = (ids.flip(1), mask.flip(1)) if step < 0 else (ids, mask)
+    return {"input_ids": ids, "attention_mask": mask.long()}
 
 
 class Batcher:

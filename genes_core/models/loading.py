@@ -82,7 +82,11 @@ def _load(auto_class: Any, name: str, **options: Any) -> Any:
 
 def load_tokenizer(name: str, **options: Any) -> Any:
     # A `<mask>` or `</s>` that a user typed is text, not an instruction to the model.
-    return _load(transformers.AutoTokenizer, name, split_special_tokens=True, **options)
+    tokenizer = _load(transformers.AutoTokenizer, name, split_special_tokens=True, **options)
+    # Without its files, transformers makes up a tokenizer to which every word is unknown.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
+        raise GenesError(f"The model {name} has no tokenizer. Put it there with tokenizer.save_pretrained.")
+    return tokenizer
 
 
 def load_model(auto_class: Any, name: str, precision: Precision, **tokenizer_options: Any) -> tuple[Any, Any]:
@@ -121,4 +125,8 @@ def agree_on_padding(model: Any, tokenizer: Any) -> int:
 
 def token_limit(model: Any, tokenizer: Any) -> int:
     """The longest input, capped because attention's cost grows with its square."""
-    return min(512, tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512))
+    positions = getattr(model.config, "max_position_embeddings", -1)
+    for name, table in model.named_modules():
+        if name.endswith("position_embeddings") and getattr(table, "padding_idx", None) is not None:
+            positions -= table.padding_idx + 1  # RoBERTa counts on from there
+    return min(512, tokenizer.model_max_length, positions if positions > 0 else 512)

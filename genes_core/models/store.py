@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from genes_core.hub import find_model
-from genes_core.models.classifier import Classifier
+from genes_core.models.black_box import BlackBox
+from genes_core.models.classifier import Classifier, load_classifier
 from genes_core.models.encoder import Encoder
 from genes_core.models.entailment import Entailment
 from genes_core.models.label_reader import LabelReader
@@ -21,8 +22,10 @@ class ModelStore:
         self.precision, self._given = precision, given or {}
         self._held: dict[object, Any] = {}
 
-    def classifier(self, name: str) -> Classifier:
-        return self.model(Classifier, name)
+    def classifier(self, name: str) -> Classifier | BlackBox:
+        if name in self._given:
+            return self._given[name]
+        return self.once((Classifier, name), lambda: load_classifier(name, self.precision))
 
     def encoder(self, name: str) -> Encoder:
         return self.model(Encoder, name)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from genes_core.errors import GenesError
+from genes_core.model_names import as_name
 from genes_core.settings.calibration import Calibration
 from genes_core.settings.calibration import Check as Check
 from genes_core.settings.sampler import Sampler
@@ -49,6 +50,9 @@ class Attribute(Section):
     given: dict[str, str] = field(default_factory=dict)  # train only on rows with these column values
     group: str = ""  # of the attributes that share a group, any one is enough
     training: Training | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "discriminator", as_name(self.discriminator))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +133,7 @@ class Settings(Section):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "discriminator", as_name(self.discriminator))  # it may be the model itself
         if self.attributes and not self.to:
             raise GenesError("Attributes describe one target label: name it with --to.")
 

@@ -10,7 +10,7 @@ import transformers
 from torch import Tensor
 
 from genes_core.errors import GenesError
-from genes_core.models.batching import pad
+from genes_core.models.batching import classifier_inputs
 from genes_core.models.classifier import Classifier
 from genes_core.models.loading import (
     agree_on_padding,
@@ -57,6 +57,7 @@ def fit(
         base,
         id2label=dict(enumerate(examples.classes)),
         label2id={name: number for number, name in enumerate(examples.classes)},
+        problem_type=None,  # the base may have given several labels at once
         ignore_mismatched_sizes=True,
         dtype=torch.float32,
         # On a CPU, the fused kernel's backward pass is the slower one.
@@ -65,7 +66,7 @@ def fit(
     if preset != "gpu":
         # Half of a small model's weights, and so half of each optimizer step, for no gain.
         model.get_input_embeddings().requires_grad_(False)
-    padding = agree_on_padding(model, tokenizer)
+    agree_on_padding(model, tokenizer)
     limit = min(training.max_tokens, token_limit(model, tokenizer))
     tokens = tokenizer(examples.texts, truncation=True, max_length=limit)["input_ids"]
     lengths = [len(row) for row in tokens]
@@ -73,13 +74,12 @@ def fit(
 
     def loss_of(groups: list[Group]) -> Tensor:
         rows = list(chain(*groups))
-        ids, mask = pad([tokens[row] for row in rows], padding, device)
         targets, weights, scales = (
             torch.tensor(values, dtype=torch.float32, device=device)
             for values in (examples.targets[rows], examples.weights[rows], class_weights)
         )
         with mixed_precision():
-            logits = model(input_ids=ids, attention_mask=mask).logits.float()
+            logits = model(**classifier_inputs(model, [tokens[row] for row in rows])).logits.float()
         losses = -(scales * targets * logits.log_softmax(1)).sum(1)
         if pair_loss:
             sources = [rows.index(group[0]) for group in groups for _ in group]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from genes_core.models.batching import is_xlnet
 from genes_core.models.classifier import Classifier
 from genes_core.models.loading import mixed_precision, token_limit
 from genes_core.text.edits import TOKEN
@@ -51,14 +52,14 @@ def fit_encoder(
 def attributions(classifier: Classifier, text: str, label: int, limit: int) -> Iterator[tuple[str, float]]:
     """Each word's part in the log-odds of `label`, against the same text with every token blanked."""
     model, tokenizer = classifier.model, classifier.tokenizer
-    encoded = tokenizer(text, truncation=True, max_length=limit, return_offsets_mapping=True)
-    ids = torch.tensor([encoded["input_ids"]] * STEPS, device=model.device)
-    ends = np.array([end for _, end in encoded["offset_mapping"]])  # 0 for a special token
+    (tokens,), (spans,) = classifier.tokenize([text], limit)
+    ids = torch.tensor([tokens] * STEPS, device=model.device)
+    ends = np.array([end for _, end in spans])  # 0 for a special token
     blank = ids.masked_fill(torch.tensor(ends > 0, device=model.device), tokenizer.pad_token_id)
     embed, steps = model.get_input_embeddings(), torch.arange(0.5, STEPS, device=model.device) / STEPS
     start, change = embed(blank).detach(), (embed(ids) - embed(blank)).detach()
     path = (start + steps[:, None, None] * change).to(start.dtype).requires_grad_()
-    with embed.register_forward_hook(lambda *_: path.clone()):
+    with embed.register_forward_hook(lambda *_: path.clone().transpose(0, int(is_xlnet(model)))):
         logits = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits.float()
     others = [index for index in range(logits.shape[1]) if index != label]
     (slopes,) = torch.autograd.grad((logits[:, label] - logits[:, others].logsumexp(-1)).sum(), path)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import ray
@@ -11,6 +12,7 @@ import ray
 from pipelines.audit.arms import Arm, training_rows
 from pipelines.audit.features import Arrays
 from pipelines.audit.linear import GRID, Linear, Parameters
+from pipelines.audit.pipeline import fit_pipeline
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import Study
 from pipelines.audit.tasks import Runner, Task, task_key
@@ -65,6 +67,20 @@ def fit_encoder_arms(
         return Task(key, _fit_encoder, (*shared, rows, *options))
 
     return _fit_all("Fine-tuning", task, arms, settings, runner)
+
+
+def fit_pipeline_arms(
+    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: Runner, blank: Any
+) -> Fits:
+    shared, keys = (ray.put(study), ray.put(blank)), _Keys(study)
+    recipe = joblib.hash(blank)
+
+    def task(arm: Arm, seed: int) -> Task:
+        rows = training_rows(arm, study, seed)
+        key = task_key("pipeline", keys.of(rows), keys.asked, recipe, arm.weighted, seed)
+        return Task(key, fit_pipeline, (*shared, rows, arm.weighted, seed))
+
+    return _fit_all("Fitting", task, arms, settings, runner)
 
 
 def _fit_all(

@@ -7,12 +7,14 @@ from typing import Any
 
 from genes_core.errors import GenesError
 from genes_core.hub import find_model
+from genes_core.model_names import runs_code
 from genes_core.settings import Settings
 from pipelines.audit.arms import plan_arms
 from pipelines.audit.figures import Predictions
-from pipelines.audit.fits import compare_domains, fit_encoder_arms, fit_linear_arms
+from pipelines.audit.fits import compare_domains, fit_encoder_arms, fit_linear_arms, fit_pipeline_arms
 from pipelines.audit.inputs import Files, read_inputs
 from pipelines.audit.lexica import load_lexica
+from pipelines.audit.pipeline import unfitted
 from pipelines.audit.report import render_report
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import prepare_study
@@ -38,7 +40,10 @@ def run_audit(
     _check(out, settings)
     lexica = load_lexica({name: _read_lexicon(path) for name, path in settings.lexica.items()})
     study = prepare_study(read_inputs(files, settings.positive), lexica, settings)
-    models = filter(None, ("" if settings.linear else settings.classifier, settings.mauve))
+    blank = unfitted(local_model(settings.classifier)) if runs_code(settings.classifier) else None
+    models = filter(
+        None, ("" if settings.linear or blank is not None else settings.classifier, settings.mauve)
+    )
     revisions = {name: find_model(local_model(name)).revision for name in models}
     arms = plan_arms(study, settings)
     (out / "fits" / ".keep").write_bytes(b"")  # an unwritable folder fails now, not after the first fit
@@ -49,6 +54,9 @@ def run_audit(
             runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
             fits, searched = fit_linear_arms(arms, study, settings, runner)
             parameters = asdict(searched)
+        elif blank is not None:
+            runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
+            fits, parameters = fit_pipeline_arms(arms, study, settings, runner, blank), {}
         else:
             settings = replace(settings, preset=with_preset(Settings(preset=settings.preset), session).preset)
             pool = plan_pool(session, settings.preset, tasks, workers)

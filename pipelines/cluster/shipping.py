@@ -3,12 +3,15 @@
 import hashlib
 import os
 import shutil
+import sys
+import sysconfig
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import psutil
@@ -17,7 +20,9 @@ from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from genes_core.errors import GenesError
+from genes_core.hub import head_for
 from genes_core.methods import generation_models
+from genes_core.model_names import InMemory, as_name, is_function, is_pipeline_file, join_head, split_head
 from genes_core.settings import Settings
 from pipelines.cluster.pool import can_grow
 from pipelines.ray_session import Session
@@ -79,9 +84,27 @@ def _filesystem_type(location: Location) -> str:
 
 
 def local_model(name: str) -> str:
-    """A name that transformers can load on this machine: a folder on s3:// is first copied to a cache."""
+    """A name that loads on this machine: a model on s3:// is first copied to a cache."""
     if not name.startswith(S3):
         return name
+    name, head = split_head(name)
+    return join_head(_fetched_file(name) if is_pipeline_file(name) else _fetched_folder(name), head)
+
+
+def with_head(name: str, hints: Iterable[str]) -> str:
+    """`MODEL#HEAD`, where a label or a column's name calls for one of the model's heads."""
+    return name and join_head(name, head_for(local_model(name), hints))
+
+
+def _fetched_file(name: str) -> str:
+    file, base = Location.of(name), name.rpartition("/")[2]
+    if not file.exists():
+        raise GenesError(f"There is no file {name}.")
+    version = _version([file.filesystem.get_file_info(file.path)])
+    return str(Path(_cached(version, lambda into: file.copy_to(Location.of(into / base))), base))
+
+
+def _fetched_folder(name: str) -> str:
     folder = Location.of(name)
     files = _model_files(folder)
     if "config.json" not in files:
@@ -91,7 +114,7 @@ def local_model(name: str) -> str:
         for file in files:
             (folder / file).copy_to(Location.of(into / file))
 
-    return _cached(_version(folder), download)
+    return _cached(_version(folder.entries()), download)
 
 
 @dataclass(frozen=True)
@@ -99,33 +122,84 @@ class ShippedModel:
     """A model on its way to workers. Keep it alive on the driver for as long as they may need it."""
 
     name: str
-    node: str = ""  # where `name` is a folder
+    head: str = ""
+    node: str = ""  # where `name` is a path
     version: str = ""
     files: dict[str, Any] | None = None  # file name -> its bytes in Ray's object store
 
     def unpack(self) -> str:
-        """On a worker: a name that transformers can load there."""
+        """On a worker: a name that loads there."""
         files = self.files
         if files is None or ray.get_runtime_context().get_node_id() == self.node:
-            return self.name
+            return join_head(self.name, self.head)
 
         def write(into: Path) -> None:
             for name, content in files.items():
                 (into / name).write_bytes(ray.get(content))
 
-        return _cached(self.version, write)
+        folder = _cached(self.version, write)
+        return join_head(str(Path(folder, *files)) if is_pipeline_file(self.name) else folder, self.head)
+
+
+@dataclass(frozen=True)
+class ShippedFunction(ShippedModel):
+    """A worker on the driver's machine imports it. Any other gets a copy, with all that it refers to."""
+
+    import_root: str = ""
+    copy: Any = None  # in Ray's object store
+
+    def unpack(self) -> str:
+        if self.copy is None or ray.get_runtime_context().get_node_id() == self.node:
+            if self.import_root not in sys.path:
+                sys.path.append(self.import_root)
+            return super().unpack()
+        try:
+            return as_name(ray.cloudpickle.loads(ray.get(self.copy)), self.head)
+        except ImportError as error:
+            raise GenesError(f"{self.name} needs the module {error.name}: install it on each node.") from None
 
 
 def ship_model(session: Session | None, name: str) -> ShippedModel:
-    """Readies a hub name, a folder or an s3:// folder for any worker. Hub names travel as they are."""
-    name = local_model(name)
-    if not (name and Path(name).is_dir()):
+    """Readies a model for any worker. Hub names, and classifiers in memory, travel as they are."""
+    if isinstance(name, InMemory):
         return ShippedModel(name)
-    folder = Location.of(name)
-    if not session or session.embedded:
-        return ShippedModel(folder.path)
-    files = {file: ray.put((folder / file).read_bytes()) for file in _model_files(folder)}
-    return ShippedModel(folder.path, ray.get_runtime_context().get_node_id(), _version(folder), files)
+    name, head = split_head(local_model(name))
+    node = ray.get_runtime_context().get_node_id() if session and not session.embedded else ""
+    if is_function(name):
+        return _ship_function(name, head, node)
+    if not _is_on_disk(name):
+        return ShippedModel(name, head)
+    path = Path(_absolute(name))
+    if not node:
+        return ShippedModel(str(path), head)
+    paths = [path] if path.is_file() else [path / file for file in _model_files(Location.of(path))]
+    version = _version(Location.of(path).filesystem.get_file_info(list(map(str, paths))))
+    return ShippedModel(str(path), head, node, version, {p.name: ray.put(p.read_bytes()) for p in paths})
+
+
+def _ship_function(name: str, head: str, node: str) -> ShippedModel:
+    from genes_core.models.black_box import load_object
+
+    function, package = load_object(name), sys.modules[name.partition(":")[0].partition(".")[0]]
+    place = Path(next(iter(getattr(package, "__path__", ())), None) or package.__file__ or "").absolute()
+    copy = None
+    if node and not place.is_relative_to(sysconfig.get_path("purelib")):  # nodes have what is installed
+        ray.cloudpickle.register_pickle_by_value(package)
+        try:
+            with suppress(TypeError, ValueError, PicklingError):  # then the nodes must have the module
+                copy = ray.put(ray.cloudpickle.dumps(function))
+        finally:
+            ray.cloudpickle.unregister_pickle_by_value(package)
+    return ShippedFunction(name, head, node, import_root=str(place.parent), copy=copy)
+
+
+def _is_on_disk(name: str) -> bool:
+    return bool(name) and (Path(name).is_dir() or (is_pipeline_file(name) and Path(name).is_file()))
+
+
+def _absolute(name: str) -> str:
+    """A file keeps its own name, which says its format, even where it is a link."""
+    return str(Location.of(name)) if Path(name).is_dir() else str(Path(name).absolute())
 
 
 class ShippedSettings:
@@ -141,8 +215,9 @@ class ShippedSettings:
 
 def with_absolute_folders(settings: Settings) -> Settings:
     """Settings that mean the same from any working directory."""
-    folders = [name for name in models_in_use(settings) if Path(name).is_dir()]
-    return _renamed(settings, {name: str(Location.of(name)) for name in folders})
+    parts = {name: split_head(name) for name in models_in_use(settings)}
+    paths = {n: join_head(_absolute(model), head) for n, (model, head) in parts.items() if _is_on_disk(model)}
+    return _renamed(settings, paths)
 
 
 def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
@@ -178,8 +253,8 @@ def _model_files(folder: Location) -> list[str]:
     return [entry.base_name for entry in folder.entries() if entry.is_file and entry.base_name[0] != "."]
 
 
-def _version(folder: Location) -> str:
-    listing = [(entry.path, entry.size, entry.mtime_ns) for entry in folder.entries() if entry.is_file]
+def _version(entries: Iterable[Any]) -> str:
+    listing = [(entry.path, entry.size, entry.mtime_ns) for entry in entries if entry.is_file]
     return hashlib.sha256(repr(listing).encode()).hexdigest()[:24]
 
 

@@ -28,7 +28,7 @@ def audit(
     test_column: Annotated[Many, _many("NAME:ROLE=COLUMN", "A set's text, label or group column.")] = None,
     test_label: Annotated[Many, _many("NAME:THEIRS=OURS", "Respells a label; no OURS drops it.")] = None,
     positive: Annotated[str, Option(metavar="LABEL", help="The label to detect. [default: guessed]")] = "",
-    classifier: Annotated[str, Option(metavar="MODEL", help="tfidf, or a Hugging Face encoder.")] = "tfidf",
+    classifier: Annotated[str, Option(metavar="MODEL", help="tfidf, an encoder or your pipeline.")] = "tfidf",
     c: Annotated[float | None, Option("--c", metavar="C", help="A fixed C, for no grid search.")] = None,
     seeds: Annotated[int, Option(min=1, max=100, metavar="N", help="Fits of each arm.")] = 3,
     share: Annotated[list[float] | None, _many("0.1", "A share of pairs to try (tfidf: 0.1, 0.25).")] = None,

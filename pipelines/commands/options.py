@@ -29,7 +29,11 @@ IdColumn = Annotated[
 To = Annotated[str | None, Option("--to", metavar="LABEL", help="Only make this label. [default: both ways]")]
 Discriminator = Annotated[
     str | None,
-    Option("--discriminator", metavar="MODEL", help="The guiding classifier: hub name, folder or s3://."),
+    Option(
+        "--discriminator",
+        metavar="MODEL",
+        help="The guide: hub name, folder, .skops, .joblib or module:function.",
+    ),
 ]
 Method = Annotated[Literal[*METHODS] | None, Option("--method", help="[default: genes-span]")]  # type: ignore[valid-type]
 Preset = Annotated[settings.Preset | None, Option("--preset", help="Model sizes. [default: by hardware]")]

@@ -1,6 +1,6 @@
 """Checks on a judge that need no model to be loaded."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from genes_core.errors import GenesError
 from genes_core.hub import find_classifier
@@ -21,7 +21,7 @@ def check_judge(judge: str, settings: Settings, labels: Iterable[str]) -> None:
         ) from None
 
 
-def is_one_of(judge: str, guides: Iterable[str]) -> bool:
+def is_one_of(judge: str, guides: Iterable[str], revisions: Container[str] = ()) -> bool:
     """By revision, so that another name for the same model, or a copy of its folder, is found out too."""
     revision = find_classifier(local_model(judge)).revision
     for guide in guides:
@@ -30,4 +30,4 @@ def is_one_of(judge: str, guides: Iterable[str]) -> bool:
                 return True
         except GenesError:  # a run's discriminator may be gone, with another given in its place
             continue
-    return False
+    return revision in revisions

@@ -60,7 +60,7 @@ def _checked_judge(subject: Subject, judge: str) -> str:
         console.note(
             f"{subject.name} has no discriminator of its own: flip rates need --discriminator or --judge."
         )
-    if judge and is_one_of(judge, subject.guides):
+    if judge and is_one_of(judge, subject.guides, subject.revisions):
         console.note(
             f"Warning: the judge is the guiding discriminator of {subject.name}, so it says nothing new. "
             "Usable needs a judge that took no part, and is left out."

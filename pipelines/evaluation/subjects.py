@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from genes_core.errors import GenesError
+from genes_core.model_names import runs_code
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
-from pipelines.cluster.shipping import discriminators
+from pipelines import console
+from pipelines.cluster.shipping import discriminators, with_absolute_folders
 from pipelines.config import Config
 from pipelines.run.folder import RunFolder
 from pipelines.store.folder import DISCRIMINATOR
@@ -26,6 +28,7 @@ class Subject:
     skipped: int  # rows with nothing to work on, which were not attempted
     settings: Settings
     guides: list[str]  # the classifiers that are known to have had a part in making or choosing the pairs
+    revisions: list[str]  # of the models that the run used
 
 
 def load_subject(path: str, config: Config, limit: int | None) -> Subject:
@@ -35,9 +38,15 @@ def load_subject(path: str, config: Config, limit: int | None) -> Subject:
         raise GenesError(f"{path} has no pairs to evaluate.")
     own = _run_settings(path) if RunFolder.at(path).has_manifest() else None
     settings = _overridden(own, config.settings) if own else config.settings
+    named = discriminators(config.settings)  # a run may be anyone's, so its word alone loads no code
+    if unasked := [name for name in discriminators(settings) if runs_code(name) and name not in named]:
+        console.note(f"{path} was guided by {unasked[0]}, which runs code. It is loaded only if you name it.")
+        settings = replace(settings, discriminator=config.settings.discriminator, attributes=())
     guides = [name for one in (own, settings) if one for name in discriminators(one)]
+    guides = [name for name in guides if name in named or not runs_code(name)]
     sample = _sample(attempts, limit, config.settings.seed) if limit else attempts
-    return Subject(path, sample, len(pairs) - len(attempts), settings, guides)
+    revisions = list(RunFolder.at(path).manifest().models.values()) if own else []
+    return Subject(path, sample, len(pairs) - len(attempts), settings, guides, revisions)
 
 
 def _attempt(pair: Pair) -> Pair:
@@ -61,7 +70,8 @@ def _run_settings(path: str) -> Settings:
 def _overridden(own: Settings, given: Settings) -> Settings:
     """A run's settings, under those of the measures' that the options or the config set."""
     if given.discriminator:  # the run's map is to the labels of its own discriminator
-        own = replace(own, discriminator=given.discriminator, label_map=given.label_map)
+        is_own = with_absolute_folders(given).discriminator == own.discriminator
+        own = replace(own, discriminator=given.discriminator, label_map=own.label_map if is_own else {})
     if given.attributes:
         own = replace(own, attributes=given.attributes, to=given.to)
     if given.preset != "auto" or given.models != Settings().models:

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from genes_core.model_names import split_head
 from genes_core.settings import Calibration, Settings
 from pipelines.cluster.pool import with_preset
-from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use
+from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use, with_head
 from pipelines.config import Config
 from pipelines.job.calibration import calibrated
 from pipelines.job.plan import Sources, find_models
@@ -68,7 +69,11 @@ class Setup:
         """With the preset chosen. A job keeps its preset on whatever hardware it is resumed."""
         settings = self.job.config.settings
         if not self.earlier:
+            hints = [settings.to, *settings.label_map.values(), self.survey.label, *self.survey.labels]
+            settings = replace(settings, discriminator=with_head(settings.discriminator, hints))
             return with_preset(settings, self._existing_session)
+        if split_head(before := self.earlier.request["discriminator"])[0] == settings.discriminator:
+            settings = replace(settings, discriminator=before)
         preset = self.earlier.request["preset"] if settings.preset == "auto" else settings.preset
         return replace(settings, preset=preset).resolved()
 

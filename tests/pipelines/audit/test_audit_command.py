@@ -1,6 +1,7 @@
 import json
 import re
 
+import joblib
 import pytest
 
 from genes_core.settings import Training
@@ -11,6 +12,7 @@ from pipelines.audit.settings import AuditSettings
 from pipelines.store.location import Location
 from pipelines.tables import Columns
 from tests.support.audit_data import pairs_of, reviews, save
+from tests.support.own_classifiers import fitted_pipeline
 
 QUICK = ("--c", 1, "--seeds", 2, "--share", 0.25, "--no-by-type")
 
@@ -227,3 +229,11 @@ def test_an_encoder_with_integrated_gradients_and_mauve(small_encoder, ray_clust
     assert top["positive"]["top"][0]["core"] or top["negative"]["top"][0]["core"]
     assert all(0 < scores["shifted"] <= 1 for scores in result["mauve"].values())
     assert len(result["mauve"]) == 2
+
+
+def test_the_users_own_pipeline_is_fitted_anew_and_a_function_is_refused(audit, folder, ray_cluster):
+    joblib.dump(fitted_pipeline(), "model.joblib")
+    outcome = audit("--classifier", "model.joblib", "--seeds", 1, "--validation", "validation.csv")
+    assert outcome.out.startswith("The counterfactuals help"), outcome.err
+    assert found()["features"]["originals"]["positive"]["top"]
+    assert "use genes probe" in audit("--classifier", "math:sqrt").err

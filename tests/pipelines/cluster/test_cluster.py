@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
 import ray
 import yaml
@@ -13,6 +14,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from pipelines.run.folder import RunFolder
 from pipelines.store.location import Location
 from tests.support.loopback import ROOT, local_cluster, serving, wait_until
+from tests.support.own_classifiers import MODULE, fitted_pipeline
 from tests.support.stand_in import command, write_comments, write_config
 
 
@@ -86,6 +88,39 @@ def test_training_runs_on_a_worker_and_saves_to_s3(cluster, s3, tiny_base, revie
     model = Location.of(f"{s3.url}/trained")
     assert (model / "training.json").read_json()["report"]["macro_f1"] > 0.9
     assert (model / "model.safetensors").exists()
+
+
+SHIPPING = """
+import os, shutil, sys
+import ray
+from genes_core.model_names import as_name
+from genes_core.models.black_box import BlackBox
+from pipelines.cluster.shipping import ship_model
+from pipelines.ray_session import ray_session
+
+@ray.remote(num_cpus=1)
+def verdicts(models):
+    return [BlackBox.load(one.unpack()).log_probs(["awful", "lovely"]).argmax(1).tolist() for one in models]
+
+with ray_session(sys.argv[1]) as session:
+    os.chdir(sys.argv[2])
+    names = ["model.joblib", "house_rules:predict", as_name(lambda texts: [t == "lovely" for t in texts])]
+    models = [ship_model(session, name) for name in names]
+    os.chdir("..")
+    shutil.rmtree(sys.argv[2])
+    print(ray.get(verdicts.remote(models)))
+"""
+
+
+def test_a_pipeline_a_function_and_an_object_reach_a_node_without_the_drivers_files(cluster, tmp_path):
+    if not cluster.nodes:
+        cluster.add_node()
+    (own := tmp_path / "own").mkdir()
+    joblib.dump(fitted_pipeline(), own / "model.joblib")
+    (own / "house_rules.py").write_text(MODULE)
+    program = [sys.executable, "-c", SHIPPING, cluster.address, own]
+    outcome = subprocess.run(program, env=cluster.environment, capture_output=True, text=True, timeout=180)
+    assert outcome.stdout.strip() == "[[0, 1], [0, 1], [0, 1]]", outcome.stderr
 
 
 def test_a_folder_that_a_node_cannot_see_is_refused(cluster, s3, tmp_path):

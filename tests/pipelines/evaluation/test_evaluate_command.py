@@ -93,3 +93,11 @@ def test_a_moved_run_finds_its_discriminator_and_a_limit_samples(tmp_path):
 def test_mistakes_are_refused(genes, run, options, message):
     outcome = genes("evaluate", run, *options, *SMALL)
     assert outcome.code == 1 and message in outcome.err
+
+
+def test_a_runs_word_alone_loads_no_code(tmp_path):
+    run = make_run(tmp_path / "run", tiny_settings(discriminator="someones_module:predict"))
+    subject = load_subject(run, Config(), None)
+    assert not subject.settings.discriminator and not subject.guides
+    named = load_subject(run, Config(Settings(discriminator="someones_module:predict")), None)
+    assert named.settings.discriminator == "someones_module:predict"
