@@ -4,7 +4,7 @@ import difflib
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import pydantic
@@ -39,6 +39,11 @@ class Config:
     columns: Columns = field(default_factory=Columns)
     export: Export = field(default_factory=Export)
     tune: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def flipping(self) -> Columns:
+        """The columns, where `to` says which of a row's several labels is flipped."""
+        return replace(self.columns, flip=self.columns.flip or self.settings.to or None)
 
 
 def load_config(path: str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:

@@ -33,6 +33,9 @@ def augment(
     seed: options.Seed = None,
     workers: options.Workers = None,
     address: options.Address = None,
+    update: Annotated[
+        bool, Option("--update", help="Bring a run up to date with new, changed and deleted rows.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, try a sample, and predict yield and time.")
     ] = False,
@@ -59,7 +62,7 @@ def augment(
     from pipelines.job.driver import run_job
     from pipelines.job.setup import Job
 
-    job = Job(inputs, out, chosen, limit, workers, address)
+    job = Job(inputs, out, chosen, limit, workers, address, update=update)
     if dry_run:
         from pipelines.job.dry_run import forecast
 

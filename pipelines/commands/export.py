@@ -69,7 +69,9 @@ def export(
                 raise GenesError(f"No row of {approved} has yes in its approved column.")
         try:
             columns = parse_stored(Columns, manifest.input.columns, folder)
-            survey = Survey.again(input or manifest.input.paths, columns, manifest.input.fingerprint)
+            survey = Survey.again(
+                input or manifest.input.paths, columns, manifest.input.fingerprint, folder.predicted() or None
+            )
         except GenesError as error:
             raise GenesError(
                 f"{error} An export reads the run's input again: name it with --input."

@@ -20,7 +20,11 @@ def status(run: options.Run) -> None:
     written = sorted(folder.finished_blocks().values())
     if manifest.state == "finished" and len(written) == manifest.blocks:
         console.summary(
-            ["Finished.", *summaries.export_lines(run, manifest)], summaries.evaluate_command(run)
+            [
+                "Finished." + " Another job, such as an update, is at work on it." * running,
+                *summaries.export_lines(run, manifest),
+            ],
+            summaries.evaluate_command(run),
         )
         return
 

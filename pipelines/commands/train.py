@@ -52,9 +52,9 @@ def train(
 
     folder = Location.of(out)
     check_lasting(folder)
-    survey = Survey(inputs, chosen.columns)
+    survey = Survey(inputs, chosen.flipping)
     with hold(folder), ray_session(address) if cluster_address(address) else nullcontext() as session:
-        trainer = Trainer(survey, with_preset(chosen.settings, session), folder)
+        trainer = Trainer(survey, survey.named(with_preset(chosen.settings, session)), folder)
         if not trainer.specs:
             raise GenesError("The config already names every discriminator: there is nothing to train.")
         trainer.check_unused()

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import math
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
 
 from genes_core import REVISION
 from genes_core.errors import GenesError
@@ -14,6 +17,7 @@ from pipelines.cluster.pool import Pool
 from pipelines.cluster.shared_gpus import plan_generation
 from pipelines.cluster.shipping import check_shared, with_absolute_folders
 from pipelines.config import Export
+from pipelines.job.labelling import relabel
 from pipelines.job.plan import Sources
 from pipelines.job.quiz import Quiz
 from pipelines.job.setup import Job, Setup, Trained
@@ -21,11 +25,54 @@ from pipelines.run.augmented import AugmentedSet
 from pipelines.run.export import check_threshold, export_run
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import RunInput, RunManifest
+from pipelines.run.update import Update
+from pipelines.store.manifest import as_json
+from pipelines.tables.survey import Survey
+
+
+class RunSetup(Setup):
+    """A run may also grow: by a higher limit, or by an update."""
+
+    is_update = False
+
+    def _go_on_from(self, earlier: RunManifest, request: dict[str, Any]) -> None:
+        run, job, now = RunFolder.at(self.job.out), self.job, as_json(self.request)
+        if self.survey.is_predicted:
+            self.predicted |= run.predicted()
+            self.survey.count()
+        if request["limit"] and (job.limit or math.inf) > request["limit"]:
+            self.is_update, request["limit"] = True, job.limit
+        is_changed = (
+            earlier.input.fingerprint != self.survey.fingerprint or request["columns"] != now["columns"]
+        )
+        if (job.update and is_changed) or earlier.state == "updating":
+            self.is_update, request["columns"] = True, now["columns"]
+            run.check_same_request(request, now)
+        else:
+            self.is_update |= bool(earlier.updates) and len(run.finished_blocks()) < earlier.blocks
+            super()._go_on_from(earlier, request)
+
+    @cached_property
+    def planned(self) -> Sources:
+        if self.survey.source.labels.others and not self.asked.verifies:
+            raise GenesError(
+                "It takes a verifier to hold or change a row's other labels. Set models.verifier."
+            )
+        return self.sources(self.job.limit)
+
+    @cached_property
+    def update(self) -> Update | None:
+        if not (self.is_update and self.earlier):
+            return None
+        return Update(RunFolder.at(self.job.out), self.earlier, self.planned.rows())
+
+    def missing(self, sources: Sources) -> Sources:
+        return sources.among(self.update.missing, sources.size - self.update.done) if self.update else sources
 
 
 @dataclass(frozen=True)
 class Work:
-    sources: Sources
+    sources: Sources  # in an update, only the missing ones
     pool: Pool
     trained: Trained
     quiz: Quiz | None
@@ -34,17 +81,28 @@ class Work:
 def run_job(job: Job) -> RunManifest:
     run = RunFolder.at(job.out)
     with ExitStack() as stack:
-        setup = Setup(stack, job, run)
+        setup = RunSetup(stack, job, run)
         manifest: RunManifest | None = setup.earlier
-        if manifest is None or len(run.finished_blocks()) < manifest.blocks:
-            _check_same_generator(run, manifest)
-            work = prepare(setup, run)
-            setup.check_hold()
-            manifest = _manifest(setup, work)
-            _generate(setup, work, run, manifest)
+        if manifest is None or setup.is_update or len(run.finished_blocks()) < manifest.blocks:
+            if not (job.update and setup.is_update):
+                _check_same_generator(run, manifest)
+            update = setup.update
+            if manifest and not setup.missing(setup.planned).size:  # this needs neither Ray nor a model
+                manifest = replace(manifest, request=setup.request, input=_input(setup.survey, 0))
+            else:
+                work = prepare(setup, run)
+                setup.check_hold()
+                manifest = _manifest(setup, work)
+                _generate(setup, work, update.new if update else run, manifest)
+            if update:
+                setup.check_hold()
+                run.save_predicted(setup.predicted)
+                update.finish(manifest, setup.asked.block_rows)
         elif _is_exported(run, manifest, job.config.export):
             console.note("This run is already finished.")
             return manifest
+        if setup.survey.source.labels.others and run.lacks_other_labels():
+            relabel(run, setup.survey, setup.asked, setup.session, job.workers)
         setup.check_hold()
         manifest.input.paths = setup.survey.paths
         manifest.requested_export = job.config.export
@@ -52,13 +110,12 @@ def run_job(job: Job) -> RunManifest:
     return manifest
 
 
-def prepare(setup: Setup, run: RunFolder) -> Work:
-    job, asked = setup.job, setup.asked
-    sources = setup.sources(job.limit)
+def prepare(setup: RunSetup, run: RunFolder) -> Work:
+    job, asked, sources = setup.job, setup.asked, setup.planned
     check_threshold(job.config.export, asked.min_confidence)
     augmented = AugmentedSet(setup.survey, job.config.export.keep_columns)
     for label in sources.targets:
-        augmented.stored_label(label)
+        augmented.check_label(label)
 
     check_shared(setup.session, run.location)
     pool = plan_generation(setup.session, asked.preset, sources.blocks, job.workers)
@@ -66,7 +123,7 @@ def prepare(setup: Setup, run: RunFolder) -> Work:
         pool = pool.with_threads(setup.earlier.pool["threads"])  # rounding depends on them
 
     trained = setup.train()
-    sources = Sources(setup.survey, trained.settings, trained.classes, job.limit)
+    sources = setup.missing(Sources(setup.survey, trained.settings, trained.classes, job.limit))
     has_passed = bool(run.finished_blocks())
     return Work(sources, pool, trained, None if has_passed else setup.quiz(sources))
 
@@ -99,19 +156,24 @@ def _manifest(setup: Setup, work: Work) -> RunManifest:
         settings=asdict(with_absolute_folders(trained.settings)),
         models=trained.revisions,
         training=trained.reports,
-        input=RunInput(
-            paths=survey.paths,
-            columns=asdict(setup.job.config.columns),
-            fingerprint=survey.fingerprint,
-            rows=survey.size,
-            labels=dict(survey.label_counts),
-            sources=work.sources.size,
-        ),
+        input=_input(survey, work.sources.size),
         revisions=[REVISION],
+        updates=earlier.updates if earlier else 0,
         blocks=work.sources.blocks,
         pool=asdict(work.pool),
         timings=earlier.timings if earlier else {"training": round(training_seconds, 2), "generation": 0},
         export=earlier.export if earlier else None,
+    )
+
+
+def _input(survey: Survey, sources: int) -> RunInput:
+    return RunInput(
+        paths=survey.paths,
+        columns=asdict(survey.source.columns),
+        fingerprint=survey.fingerprint,
+        rows=survey.size,
+        labels=dict(survey.label_counts),
+        sources=sources,
     )
 
 
@@ -122,6 +184,7 @@ def _generate(setup: Setup, work: Work, run: RunFolder, manifest: RunManifest) -
 
     sources, make, started = work.sources, setup.job.make_generator, time.monotonic()
     run.save(manifest)
+    run.save_predicted(setup.predicted)
     try:
         with staged(run, sources.tasks(run.finished_blocks())) as tasks:
             done = sources.size - tasks.rows

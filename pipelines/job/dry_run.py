@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genes_core.errors import GenesError
 from pipelines import console
-from pipelines.job.driver import prepare
+from pipelines.job.driver import RunSetup, prepare
 from pipelines.job.executor import on_actors
-from pipelines.job.setup import Job, Setup
+from pipelines.job.setup import Job
 from pipelines.job.tasks import TimedTasks
 from pipelines.run.candidates import count_statuses
 from pipelines.run.folder import RunFolder
@@ -37,7 +38,9 @@ def forecast(job: Job) -> Forecast:
     """Writes nothing, except discriminators that have to be trained. The real job then uses them."""
     run = RunFolder.at(job.out)
     with ExitStack() as stack:
-        setup = Setup(stack, job, run)
+        setup = RunSetup(stack, job, run)
+        if not setup.missing(setup.planned).size:
+            raise GenesError("The update has no row to rewrite, and so none to try. Leave out --dry-run.")
         work = prepare(setup, run)
         sources, pool, block_rows = work.sources, work.pool, setup.asked.block_rows
         sample = sources.at_most(max(LEAST_SAMPLE_ROWS, block_rows))
@@ -50,7 +53,7 @@ def forecast(job: Job) -> Forecast:
                 tables.append(table)
                 bar.update(len(table) // setup.asked.variants)
         elapsed = time.monotonic() - started
-        blocks_left = sources.blocks - len(run.finished_blocks())
+        blocks_left = sources.blocks - (0 if setup.update else len(run.finished_blocks()))
 
     busy = pc.sum(pa.concat_tables(tables)["seconds"]).as_py()
     start_up = max(0, elapsed - busy / min(pool.workers, len(tasks)))

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
@@ -13,6 +14,7 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
+from genes_core.records import Row
 from genes_core.settings import Attribute, Settings
 from pipelines.cluster.shipping import discriminators, local_model, models_in_use
 from pipelines.tables.survey import Survey, stratified_sample
@@ -53,7 +55,7 @@ class Sources:
     """The rows to rewrite, in blocks that depend on the input and the settings alone."""
 
     def __init__(self, survey: Survey, settings: Settings, classes: Sequence[str], limit: int | None) -> None:
-        self._survey = survey
+        self._rows: Callable[[], Iterator[Row]] = survey.rows
         self.labels = labels = Labels(classes, settings.to, settings.label_map, survey.labels)
         self.settings = replace(settings, label_map=labels.full_map())  # as workers need them
         self._counts = {label: n for label, n in survey.label_counts.items() if labels.is_source(label)}
@@ -71,9 +73,19 @@ class Sources:
         sample.size = min(size, self.size)
         return sample
 
+    def rows(self) -> Iterator[Row]:
+        """All that could be sources, whatever the limit."""
+        return (row for row in self._rows() if row.label in self._counts)
+
+    def among(self, rows: Sequence[Row], most: int) -> "Sources":
+        part = copy.copy(self)
+        part._rows, part._counts = rows.__iter__, Counter(row.label for row in rows)
+        part.size = max(0, min(most, len(rows)))
+        return part
+
     def tasks(self, finished: Container[int] = frozenset()) -> Iterator[pa.Table]:
         """The blocks that are not finished, as at most MOST_TASKS tables."""
-        rows = stratified_sample(self._survey.rows(), self._counts, self.size, self.settings.seed)
+        rows = stratified_sample(self._rows(), self._counts, self.size, self.settings.seed)
         blocks = enumerate(_chunks(rows, self.settings.block_rows))
         pending = ((number, block) for number, block in blocks if number not in finished)
         left = sum(number not in finished for number in range(self.blocks))

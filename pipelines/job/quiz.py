@@ -41,7 +41,7 @@ def draw_quiz(
     for label, index in class_of.items():
         sizes[index] += survey.label_counts[label]
     common = _large_enough(sizes, least)[: most // LEAST_ROWS_OF_A_CLASS]
-    if len(common) < 2:
+    if len(common) < 2 or survey.is_predicted:
         return None
     generator = random.Random(seed)
     drawn = {

@@ -2,17 +2,20 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from genes_core.errors import GenesError
+from genes_core.labels import Labels
 from genes_core.model_names import split_head
 from genes_core.settings import Calibration, Settings
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use, with_head
 from pipelines.config import Config
 from pipelines.job.calibration import calibrated
+from pipelines.job.labelling import predict_labels
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
 from pipelines.job.worker import MakeGenerator, load_generator
@@ -36,6 +39,7 @@ class Job:
     workers: int | None = None
     address: str | None = None
     make_generator: MakeGenerator = load_generator
+    update: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,39 @@ class Setup:
         self._stack, self.job, self._folder, self._more_request = stack, job, folder, more_request
         check_lasting(folder.location)
         folder.check_usable()
-        self.survey = Survey(job.inputs, job.config.columns)
+        self.predicted: dict[str, str] = {}  # the discriminator's labels, if the input has none
+        self.survey = self._read_input()
         self.check_hold = stack.enter_context(folder.held())
         self.earlier = folder.earlier()
         if self.earlier:
-            folder.check_same_request(self._earlier_request(self.earlier.request), self.request)
-            folder.check_same_input(self.earlier, self.survey.fingerprint, self.survey.size)
+            self._go_on_from(self.earlier, self._earlier_request(self.earlier.request))
+
+    def _read_input(self) -> Survey:
+        config = self.job.config
+        try:
+            return Survey(self.job.inputs, config.flipping)
+        except GenesError as error:
+            if (
+                config.settings.discriminator
+                and config.settings.to
+                and config.columns.label in ("label", None)
+            ):
+                with suppress(GenesError):
+                    return Survey(self.job.inputs, replace(config.columns, label=None), self.predicted)
+            if "no column 'label'" in str(error):
+                raise GenesError(
+                    f"{error} For texts with no labels, give --discriminator and --to."
+                ) from None
+            raise
+
+    def _go_on_from(self, earlier: Any, request: dict[str, Any]) -> None:
+        self._folder.check_same_request(request, self.request)
+        self._folder.check_same_input(earlier, self.survey.fingerprint, self.survey.size)
 
     @cached_property
     def asked(self) -> Settings:
         """With the preset chosen. A job keeps its preset on whatever hardware it is resumed."""
-        settings = self.job.config.settings
+        settings = self.survey.named(self.job.config.settings)
         if not self.earlier:
             hints = [settings.to, *settings.label_map.values(), self.survey.label, *self.survey.labels]
             settings = replace(settings, discriminator=with_head(settings.discriminator, hints))
@@ -84,7 +110,7 @@ class Setup:
 
     def _earlier_request(self, stored: dict[str, Any]) -> dict[str, Any]:
         """As this version would have written it: a setting that has come since has its default."""
-        settings = parse_stored(Settings, stored, self._folder).resolved()
+        settings = self.survey.named(parse_stored(Settings, stored, self._folder)).resolved()
         return as_json({key: stored.get(key) for key in self.request} | asdict(settings))
 
     def sources(self, limit: int | None, *other_models: str) -> Sources:
@@ -92,6 +118,9 @@ class Setup:
         asked = self.asked
         self._models = find_models(asked, *self._trainer.base_models, *other_models)
         classes = self._models[asked.discriminator].classes if asked.discriminator else self._trainer.classes
+        if self.survey.is_predicted:
+            labels = Labels(classes, asked.to, asked.label_map)
+            predict_labels(self.session, self.survey, asked, labels, self.predicted, self.job.workers)
         return Sources(self.survey, asked, classes, limit)
 
     def quiz(self, sources: Sources) -> Quiz | None:

@@ -1,10 +1,13 @@
 """The review round trip: kept pairs out to a spreadsheet, and a person's decisions back."""
 
+import io
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +15,7 @@ import pyarrow.compute as pc
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from pipelines import console
+from pipelines.run.folder import RunFolder
 from pipelines.run.review import Decision, Review, with_checks
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
@@ -84,6 +88,39 @@ def read_marks(path: str, run_id: str, candidates: Iterable[pa.Table], labels: I
     sample = {check: int(size) for check, size in sizes.items() if size.isdecimal()}
     size = max([len(sample), *sample.values()])
     return Review(decisions=decisions, sample=set(sample), sample_size=size)
+
+
+def remove_sources(run: RunFolder, run_id: str, texts: Iterable[str]) -> None:
+    """Takes the rows with these sources out of the run's own workbooks, and leaves the others' marks."""
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    gone = {tuple(_words(text)) for text in texts}
+    for entry in run.location.entries():
+        if not re.fullmatch(r"(?i)(?!~|\.|augmented\.).*\.xlsx", entry.base_name):
+            continue
+        file, removed = run.location / entry.base_name, 0
+        try:
+            book = load_workbook(io.BytesIO(file.read_bytes()))
+        except (BadZipFile, KeyError):
+            raise GenesError(
+                f"{file} cannot be read, and may hold deleted rows. Move it out of the run."
+            ) from None
+        for sheet in book.worksheets:
+            header, *rows = list(sheet.values) or [()]
+            last, shift = sheet.cell(1, len(header) or 1).column_letter, 0
+            for number, values in enumerate(rows, start=2):  # openpyxl's own deletion moves all later rows
+                row = dict(zip(header, values, strict=True))
+                if row.get("run") == run_id and tuple(_words(unescape(str(row.get("source_text"))))) in gone:
+                    shift += 1
+                elif shift:
+                    sheet.move_range(f"A{number}:{last}{number}", rows=-shift)
+            if shift:
+                sheet.delete_rows(len(rows) + 2 - shift, shift)
+            removed += shift
+        if removed:
+            with file.writing() as sink:
+                book.save(sink)
 
 
 def _rows(path: str, run_id: str) -> Iterator[Cells]:

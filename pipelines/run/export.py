@@ -34,6 +34,10 @@ def export_run(run: RunFolder, manifest: RunManifest, survey: Survey, export: Ex
     started = time.monotonic()
     check_threshold(export, manifest.settings["min_confidence"])
     run.check_complete(manifest)
+    if survey.source.labels.others and run.lacks_other_labels():
+        raise GenesError(
+            f"Twins of {run} still lack their other labels. Run its genes augment command again."
+        )
     if review := Review.of(run, manifest):
         review.save(run)  # format 1 has its decisions only in the file that is about to be replaced
     earlier = manifest.export

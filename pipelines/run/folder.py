@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
-from pipelines.run.candidates import SCHEMA, with_later_columns
+from pipelines.run.candidates import SCHEMA, lacks_other_labels, with_later_columns
 from pipelines.run.manifest import RunManifest
 from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
 from pipelines.store.scratch import scratch_folder
 
 _BLOCKS_READ_TOGETHER = 64
+_PREDICTED = "predicted.json"
 
 Candidates = Callable[[], Iterator[pa.Table]]  # each call streams all of them, in the input's order
 
@@ -24,16 +25,28 @@ Candidates = Callable[[], Iterator[pa.Table]]  # each call streams all of them, 
 class RunFolder(ResumableFolder[RunManifest]):
     kind, manifest_file, manifest_type = "a run", "run.json", RunManifest
     format_version = 2
+    for_other_input = "Restore that input, or run genes augment with --update."
 
     def has_work(self, manifest: RunManifest) -> bool:
         """The cure for a run that failed before its first block may be another setting."""
         return manifest.state != "failed" or bool(self.finished_blocks())
 
     def check_complete(self, manifest: RunManifest) -> None:
+        if manifest.state == "updating":
+            raise GenesError(f"{self} is in the middle of an update. Run its genes augment command again.")
         if (done := len(self.finished_blocks())) != manifest.blocks:
             raise GenesError(
                 f"{self} has {done:,} of its {manifest.blocks:,} blocks. Run its genes augment command again."
             )
+
+    def predicted(self) -> dict[str, str]:
+        """The labels that the discriminator gave an unlabelled input, by a digest of each text."""
+        file = self.location / _PREDICTED
+        return file.read_json() if file.exists() else {}
+
+    def save_predicted(self, labels: dict[str, str]) -> None:
+        if labels:
+            (self.location / _PREDICTED).write_json(labels)
 
     def block(self, number: int) -> Location:
         return self.location / "candidates" / f"{number:08d}.parquet"
@@ -58,8 +71,11 @@ class RunFolder(ResumableFolder[RunManifest]):
         numbers = list(self.finished_blocks())
         with ThreadPoolExecutor(1 if self.location.is_local else 16) as readers:
             for start in range(0, len(numbers), _BLOCKS_READ_TOGETHER):
-                blocks = readers.map(self._read_block, numbers[start : start + _BLOCKS_READ_TOGETHER])
+                blocks = readers.map(self.read_block, numbers[start : start + _BLOCKS_READ_TOGETHER])
                 yield pa.concat_tables(blocks).combine_chunks()
+
+    def lacks_other_labels(self) -> bool:
+        return any(lacks_other_labels(table).any() for table in self.read_candidates())
 
     @contextmanager
     def spooled_candidates(self) -> Iterator[Candidates]:
@@ -76,7 +92,7 @@ class RunFolder(ResumableFolder[RunManifest]):
 
             yield read
 
-    def _read_block(self, number: int) -> pa.Table:
+    def read_block(self, number: int) -> pa.Table:
         block = self.block(number)
         with suppress(pa.ArrowInvalid):
             if table := pq.ParquetFile(pa.BufferReader(block.read_bytes())).read(use_threads=False):

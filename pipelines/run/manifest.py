@@ -32,9 +32,10 @@ class RunManifest(Manifest):
     id: str
     created: str
     started: float
-    state: Literal["generating", "failed", "finished"] = "generating"
+    state: Literal["generating", "updating", "failed", "finished"] = "generating"
     settings: dict[str, Any]  # as they were written: parsing would add the defaults of later settings
     revisions: list[int] = field(default_factory=lambda: [FIRST_REVISION])  # of the generators behind it
+    updates: int = 0  # after one, a block's rows no longer follow from the input and the settings
     blocks: int
     pool: dict[str, Any]
     counts: dict[str, int] = field(default_factory=dict)

@@ -94,6 +94,7 @@ class Review:
                     row["status"] = "rejected"
                 elif decision and decision.corrections:  # the scores were of something else
                     row |= decision.corrections | dict.fromkeys(_SCORES) | {"method": PERSON}
+                    row |= {"relabelled": None} if decision.label else {}
                 if not self.only_approved or (decision and decision.approved):
                     rows.append(row)
             yield pa.Table.from_pylist(rows, SCHEMA)

@@ -24,6 +24,7 @@ class ResumableFolder(Generic[M]):
     manifest_file: ClassVar[str]
     manifest_type: ClassVar[type[Manifest]] = Manifest
     format_version: ClassVar[int] = 1
+    for_other_input: ClassVar[str] = "Restore that input, or start anew."
 
     @classmethod
     def at(cls, path: "str | Path | Location") -> Self:
@@ -90,7 +91,7 @@ class ResumableFolder(Generic[M]):
             how = "the number of rows is the same, but their content is not"
             if earlier.input.rows != rows:
                 how = f"it had {earlier.input.rows:,} rows, and this has {rows:,}"
-            raise GenesError(f"{self} was made from other input: {how}. Restore that input, or start anew.")
+            raise GenesError(f"{self} was made from other input: {how}. {self.for_other_input}")
 
     def check_same_models(self, earlier: M, revisions: Mapping[str, str]) -> None:
         for name, before in earlier.models.items():

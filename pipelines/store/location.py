@@ -115,6 +115,10 @@ class Location:
         with suppress(FileNotFoundError):
             self.filesystem.delete_file(self.path)
 
+    def remove_folder(self) -> None:
+        if self.exists():
+            self.filesystem.delete_dir(self.path)
+
     def remove_partial_files(self) -> None:
         """Removes what killed writers left in or below this folder. Only the folder's holder may call it."""
         if self.is_local:

@@ -9,7 +9,7 @@ from typing import Literal
 from genes_core.errors import GenesError
 from genes_core.settings import Section, one_of
 
-InputFormat = Literal["auto", "csv", "lines", "json", "jsonl", "xlsx", "parquet"]
+InputFormat = Literal["auto", "csv", "lines", "json", "jsonl", "xlsx", "parquet", "arrow"]
 
 LONGEST_NAME_SHOWN = 30
 MOST_NAMES_SHOWN = 40
@@ -35,6 +35,8 @@ class Columns(Section):
     sheet: str | None = None
     split: str | None = None  # None: a column with a usual name and usual values, if any; "": none
     train: str | None = None  # the split column's value for training rows; None: the usual ones
+    threshold: float | None = None  # the least score, count or share of the votes that gives a row a label
+    flip: str | None = None  # of several labels a row; None: the one in `to`, or else the first column
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,7 +50,7 @@ class Columns(Section):
     @property
     def wanted(self) -> list[str]:
         """The names that mark a row as the header."""
-        return [name for name in (self.text, self.label, self.id or "id") if name]
+        return [name for name in (self.text, *(self.label or "").split(","), self.id or "id") if name]
 
     @property
     def by_position(self) -> bool:
@@ -86,6 +88,12 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     if (name := match_column(names, wanted)) is None:
         raise GenesError(no_column(names, wanted))
     return name
+
+
+def find_columns(names: Sequence[str], wanted: str) -> list[str]:
+    """One column, or several between commas."""
+    parts = [wanted] if match_column(names, wanted) else wanted.split(",")
+    return list(dict.fromkeys(find_column(names, part) for part in parts))
 
 
 def no_column(names: Sequence[str], wanted: str) -> str:

@@ -21,11 +21,12 @@ from pipelines.tables.columns import TRAIN, usual_split
 from pipelines.tables.parts import MAX_CHARACTERS
 
 _SUFFIXES = {"csv": ".csv .tsv .tab", "json": ".json", "jsonl": ".jsonl .ndjson", "auto": ".txt"}
-_SUFFIXES |= {"xlsx": ".xlsx .xlsm", "parquet": ".parquet .pq"}
+_SUFFIXES |= {"xlsx": ".xlsx .xlsm", "parquet": ".parquet .pq", "arrow": ".arrow"}
 FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".zst", ".pdf", ".docx"}
 MANIFESTS = {"run.json", "tune.json", "audit.json", "harden.json", "probe.json"}
 MODEL_FILES = {"model.safetensors", "tokenizer_config.json"}
+HUB = "hf://datasets/"
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -84,7 +85,10 @@ def find_files(paths: Sequence[str]) -> list[File]:
         except (OSError, ValueError) as error:
             raise GenesError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
         if not found:
-            raise GenesError(f"There is no table at {path}.")
+            hint = f" For a dataset on the Hugging Face hub, write {HUB}{path}."
+            raise GenesError(
+                f"There is no table at {path}." + hint * bool(re.fullmatch(r"[\w-]+/[\w-]+", path))
+            )
         files |= {file.location.uri: file for file in found}
     if not files:
         raise GenesError("Name at least one input file.")
@@ -104,6 +108,8 @@ def _with_splits(files: list[File]) -> list[File]:
 
 
 def _expand(path: str) -> list[File]:
+    if path.startswith(HUB):
+        return _from_hub(path)
     location = Location.of(path)
     found = location.filesystem.get_file_info(location.path)
     if found.is_file:
@@ -112,6 +118,8 @@ def _expand(path: str) -> list[File]:
         return [File(location, path)]
     if found.type == fs.FileType.Directory:
         files = _files_under(path.rstrip("/") + "/", recursive=True)
+        if saved := _saved_dataset(files):
+            return saved
         return [file for file in files if file.suffix in FORMAT_OF_SUFFIX or file.suffix in UNREAD_SUFFIXES]
     if not glob.has_magic(path):
         return []
@@ -119,6 +127,32 @@ def _expand(path: str) -> list[File]:
     names = path.removeprefix(folder).split("/")
     files = _files_under(folder, len(names) > 1 or "**" in names, named=not glob.has_magic(names[-1]))
     return [file for file in files if _matches(file.shown.removeprefix(folder).split("/"), names)]
+
+
+def _from_hub(path: str) -> list[File]:
+    """`hf://datasets/OWNER/NAME#CONFIG`, as the `datasets` package keeps it in its cache."""
+    import datasets
+
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    name, _, config = path.removeprefix(HUB).partition("#")
+    try:
+        splits = datasets.load_dataset(name, config or None)
+    except (datasets.exceptions.DatasetsError, RuntimeError) as error:
+        raise ValueError(error) from error
+    return [
+        File(Location.of(file["filename"]), f"{path}/{split}.arrow", {"split": str(split)})
+        for split, dataset in splits.items()
+        for file in dataset.cache_files
+    ]
+
+
+def _saved_dataset(files: list[File]) -> list[File]:
+    """What `save_to_disk` wrote, without its JSON files and the caches of later `map` calls."""
+    names = {file.name for file in files}
+    data = [file for file in files if fnmatchcase(file.name, "data-*.arrow") and "state.json" in names]
+    for file in data if "dataset_dict.json" in names else ():
+        file.columns["split"] = PurePosixPath(file.shown).parent.name
+    return data
 
 
 def _matches(path: list[str], pattern: list[str]) -> bool:

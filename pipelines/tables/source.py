@@ -1,7 +1,7 @@
 """A table's texts, labels and ids."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count, repeat
 
@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from genes_core.errors import GenesError
 from genes_core.records import Row
-from pipelines.tables.columns import Columns, find_column
+from pipelines.tables.columns import Columns, find_columns
 from pipelines.tables.files import File, find_files
-from pipelines.tables.labels import LabelReader
+from pipelines.tables.labels import Labelling, Predicted, labelling_of
 from pipelines.tables.stored import Stored
 
 
@@ -23,22 +23,26 @@ class Source:
     differ only in case, padding or form (`1.0`, `true`) get one spelling. Other columns are as stored.
     """
 
-    def __init__(self, files: Sequence[File], columns: Columns) -> None:
+    def __init__(
+        self, files: Sequence[File], columns: Columns, predicted: Mapping[str, str] | None = None
+    ) -> None:
         self.stored = stored = Stored(files, columns)
-        self.text, self.id = stored.text, stored.id
-        self.label = find_column(stored.schema.names, columns.label) if columns.label else None
-        self.schema = pa.schema(
-            (field.name, pa.string() if field.name == self.label else field.type) for field in stored.schema
-        )
+        self.text, self.id, self.columns = stored.text, stored.id, columns
+        self.label = ",".join(find_columns(stored.schema.names, columns.label)) if columns.label else None
+        if self.label is None and predicted is not None:
+            self.labels = Predicted(stored, predicted)
+            self.label = self.labels.column
+        types = {field.name: field.type for field in stored.schema}
+        self.schema = pa.schema(types | ({self.label: pa.string()} if self.label else {}))
 
     @cached_property
-    def label_reader(self) -> LabelReader:
-        return LabelReader(self.stored, self.label or "")
+    def labels(self) -> Labelling:
+        return labelling_of(self.stored, self.columns)
 
     def batches(self, stored: Iterable[pa.Table] | None = None) -> Iterator[pa.Table]:
         """The batches with their labels read. `stored` is for a caller that checks them as they pass."""
         for batch in stored or self.stored.batches():
-            read = {self.label: self.label_reader.read(batch)} if self.label else {}
+            read = {self.label: pa.array(self.labels.read(batch), pa.string())} if self.label else {}
             yield pa.table(dict(zip(batch.column_names, batch.columns, strict=True)) | read)
 
     def read(self) -> pa.Table:

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
-from pipelines.tables.columns import Columns, find_column, match_column
+from pipelines.tables.columns import Columns, find_column, find_columns, match_column
 from pipelines.tables.files import FORMAT_OF_SUFFIX, UNREAD_SUFFIXES, File
 from pipelines.tables.parts import BATCH_BYTES, BATCH_ROWS, MAX_CHARACTERS, Part, as_text
 from pipelines.tables.records import TOO_DEEP, json_part
 from pipelines.tables.separated import text_part
 from pipelines.tables.workbook import workbook_part
+from pipelines.tables.writers import regroup
 
 
 class Stored:
@@ -31,7 +32,7 @@ class Stored:
                 part = _open_part(replace(file, encoding=columns.encoding), columns)
                 own = [*part.schema.names, *file.columns]
                 for wanted in filter(None, (columns.text, columns.label, columns.id, columns.split)):
-                    find_column(list(dict.fromkeys(own)), wanted)
+                    find_columns(list(dict.fromkeys(own)), wanted)
                 others = [name for name in types if name not in part.schema.names]
                 names = [match_column(others, name) or name for name in part.schema.names]
             self._parts.append((file, part, names))
@@ -73,6 +74,8 @@ def _open_part(file: File, columns: Columns) -> Part:
         raise GenesError(f"{file.suffix} files are not read. Save the table as xlsx, CSV, JSON or Parquet.")
     if format == "parquet":
         return _parquet_part(file)
+    if format == "arrow":
+        return _arrow_part(file)
     if format == "xlsx":
         return workbook_part(file, columns)
     if format in ("json", "jsonl"):
@@ -93,6 +96,17 @@ def _parquet_part(file: File) -> Part:
 
     with file.open() as stream:
         return Part(pq.read_schema(stream), batches, has_types=True)
+
+
+def _arrow_part(file: File) -> Part:
+    """Hugging Face datasets are stored as Arrow streams."""
+
+    def batches() -> Iterator[pa.Table]:
+        with file.open() as stream:
+            yield from regroup(map(pa.table, pa.ipc.open_stream(stream)))
+
+    with file.open() as stream:
+        return Part(pa.ipc.open_stream(stream).schema, batches, has_types=True)
 
 
 @contextmanager
