@@ -18,6 +18,7 @@ from genes_core.errors import GenesError
 from pipelines.store.scratch import scratch_folder
 
 S3 = "s3://"
+S3_RETRIES = 12  # the waits double, to about 100 s in all. Arrow's own give up after 6 s
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -128,5 +129,8 @@ class Location:
 
 @cache
 def _bucket(name: str) -> pafs.FileSystem:
-    # This finds the bucket's region, and heeds AWS_ENDPOINT_URL and the usual credentials.
-    return pafs.FileSystem.from_uri(f"{S3}{name}")[0]
+    return pafs.S3FileSystem(
+        region=pafs.FileSystem.from_uri(f"{S3}{name}")[0].region,
+        endpoint_override=os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"),
+        retry_strategy=pafs.AwsDefaultS3RetryStrategy(max_attempts=S3_RETRIES),
+    )

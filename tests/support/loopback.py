@@ -25,16 +25,20 @@ ROOT = Path(__file__).parents[2]
 
 
 class S3:
-    """moto's S3 server, with one bucket, `url`, and a switch that makes it refuse some writes."""
+    """moto's S3 server, with one bucket, `url`, and switches that make it refuse requests."""
 
     def __init__(self) -> None:
         from moto.server import DomainDispatcherApplication, create_backend_app
 
         self._moto = DomainDispatcherApplication(create_backend_app)
         self.refuse_writes_to = ""  # a part of a key
+        self.down_until = 0.0  # on the monotonic clock
         self.url = f"s3://bucket-{secrets.token_hex(4)}"
 
     def __call__(self, request: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
+        if time.monotonic() < self.down_until:
+            respond("503 Service Unavailable", [("Content-Type", "application/xml")])
+            return [b"<Error><Code>SlowDown</Code><Message>Reduce your request rate</Message></Error>"]
         is_write = request["REQUEST_METHOD"] in ("PUT", "POST")
         if is_write and self.refuse_writes_to and self.refuse_writes_to in request["PATH_INFO"]:
             respond("403 Forbidden", [("Content-Type", "application/xml")])

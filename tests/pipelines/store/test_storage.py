@@ -22,6 +22,13 @@ def test_a_broken_write_leaves_the_old_file(folder):
     assert [entry.base_name for entry in folder.entries()] == ["file"]
 
 
+def test_a_write_outlasts_an_outage_of_s3(s3):
+    file = Location.of(f"{s3.url}/outage")
+    s3.down_until = time.monotonic() + 8
+    file.write_text("whole")
+    assert file.read_bytes() == b"whole"
+
+
 def test_a_second_job_is_refused_until_the_first_ends(folder):
     with hold(folder, lease_seconds=3) as check:
         assert is_held(folder)
