@@ -26,6 +26,8 @@ def class_index(label: str, classes: Sequence[str], label_map: Mapping[str, str]
         for spelling in (key, f"label_{key}", re.sub(r"^no[nt]?[ _-]?", "not ", key)):
             if spelling in keys:
                 return keys.index(spelling)
+        if len(keys) == 2 and key.removeprefix("not ") in keys:
+            return 1 - keys.index(key.removeprefix("not "))
         if key in _FLAGS and _is_yes_or_no(keys):
             return _FLAGS[key]
     # A long "label" is usually a text from the wrong column, and errors never quote text.

@@ -46,7 +46,8 @@ class RunSetup(Setup):
             earlier.input.fingerprint != self.survey.fingerprint or request["columns"] != now["columns"]
         )
         if (job.update and is_changed) or earlier.state == "updating":
-            self.is_update, request["columns"] = True, now["columns"]
+            flipped = {"flip": request["columns"]["flip"]} if "flip" in request["columns"] else {}
+            self.is_update, request["columns"] = True, now["columns"] | flipped
             run.check_same_request(request, now)
         else:
             self.is_update |= bool(earlier.updates) and len(run.finished_blocks()) < earlier.blocks

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -104,12 +104,16 @@ class Lists(Labelling):
         super().__init__(column, {column: type if pa.types.is_nested(type) else pa.list_(_type_of(items))})
         spelt = {label_key(item): item for item in reversed(items)}
         self._items = {names.get(item, item): item for item in sorted(spelt.values())}  # by name
-        self._flip = _flipped(list(self._items), flip)
+        sizes = Counter[str]()
+        for cell, count in counts.items():
+            sizes.update(dict.fromkeys(map(label_key, _listed(cell)), count))
+        commonest = max(self._items, key=lambda name: sizes[label_key(self._items[name])])
+        self._flip = _flipped(list(self._items), flip) if flip else commonest
         if not self._flip:
             raise GenesError(
-                f"The column {column!r} holds several labels a row. Name the one to flip with --to or "
-                f"columns.flip: {list_names(list(self._items))}."
+                f"No row has {flip!r}. The labels in {column!r} are: {list_names([*self._items])}."
             )
+        self.note = f"Of a row's labels, {self._flip} is flipped. --to or columns.flip names another."
         self.others, self.reading = _others(self._items, self._flip), {"flip": self._flip}
 
     def read(self, batch: pa.Table) -> list[str]:
@@ -141,9 +145,9 @@ class Numbers(Labelling):
 
     def __init__(self, stored: Stored, names: list[str], columns: Columns) -> None:
         self._columns, self._minus_one_is_missing = names, False
-        seen, is_choice = np.empty(0), len(names) > 1
+        seen, is_choice, start = np.empty(0), len(names) > 1, 0
         for batch in stored.batches():
-            values = self._values(batch)
+            values, start = self._values(batch, start), start + len(batch)
             ordered = np.unique(np.r_[seen, values[~np.isnan(values)]])
             fraction = ordered[ordered % 1 != 0][:1]
             seen = np.unique(np.r_[ordered[:2], fraction, ordered[-1:]])  # all that is asked of them below
@@ -203,14 +207,15 @@ class Numbers(Labelling):
         values = self._values(batch)[:, [self._columns.index(name) for name in names]]
         return np.where(np.isnan(values), np.nan, values >= self._threshold)
 
-    def _values(self, batch: pa.Table) -> np.ndarray:
+    def _values(self, batch: pa.Table, start: int = 0) -> np.ndarray:
         """[rows, columns], with NaN for an empty cell."""
         values = np.empty((len(batch), len(self._columns)))
         for at, name in enumerate(self._columns):
-            try:
-                values[:, at] = [_number(cell) for cell in texts(batch[name])]
-            except ValueError:
-                raise GenesError(f"The column {name!r} must hold numbers. Check --label-column.") from None
+            for row, cell in enumerate(texts(batch[name])):
+                try:
+                    values[row, at] = _number(cell)
+                except ValueError:
+                    raise GenesError(f"Row {start + row + 1} has no number in the column {name!r}.") from None
         return np.where((values == -1) & self._minus_one_is_missing, np.nan, values)
 
 
@@ -273,15 +278,21 @@ def _listed(cell: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _number(cell: str) -> float:
     key = label_key(cell).replace(",", ".")
-    return float({"": "nan", "na": "nan", "yes": "1", "no": "0"}.get(key, key))
+    if re.fullmatch(r"|#?n/?a|null|none|-", key):
+        return math.nan
+    if math.isinf(value := float({"yes": "1", "no": "0"}.get(key, key))):
+        raise ValueError(cell)
+    return value
 
 
-def _are_scores(cells: Iterable[str]) -> bool:
-    """0, 0.5 and 1 alone may well be three classes."""
-    with suppress(ValueError):
-        between = {value for value in map(_number, cells) if not math.isnan(value)} - {-1, 0, 0.5, 1}
-        return bool(between) and all(0 < value < 1 for value in between)
-    return False
+def _are_scores(cells: Collection[str]) -> bool:
+    """0, 0.5 and 1 alone may well be three classes. A stray word among scores makes no classes of them."""
+    numbers = []
+    for cell in cells:
+        with suppress(ValueError):
+            numbers.append(_number(cell))
+    between = {value for value in numbers if not math.isnan(value)} - {-1, 0, 0.5, 1}
+    return len(between) > len(cells) - len(numbers) and all(0 < value < 1 for value in between)
 
 
 def _type_of(labels: Iterable[str]) -> pa.DataType:

@@ -22,3 +22,9 @@ def test_a_sweep_can_carry_its_judges_entries():
 def test_a_misspelt_entry_is_refused():
     with pytest.raises(GenesError, match="Did you mean 'hate'"):
         Labels(["hate", "normal", "offensive"], "normal", {"offensive": "hatee"})
+
+
+def test_the_absence_of_one_of_two_labels_is_the_other():
+    assert target_classes(["positive", "not positive"], ["NEGATIVE", "POSITIVE"], {}) == [1, 0]
+    with pytest.raises(GenesError, match="not one of"):
+        target_classes(["not positive"], ["negative", "neutral", "positive"], {})

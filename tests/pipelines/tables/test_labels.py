@@ -93,16 +93,20 @@ def test_one_column_is_flipped_and_the_others_are_held_or_relabelled(survey_of):
 
 def test_lists(survey_of):
     tags = {"tags": [["spam", "rude", "insult"], [], ["Rude"]]}
-    with pytest.raises(GenesError, match=r"--to or columns\.flip: insult, rude, spam"):
-        survey_of(tags)
+    with pytest.raises(GenesError, match="are: insult, rude, spam"):
+        survey_of(tags, flip="sad")
+    assert labels(survey_of(tags)) == ["rude", "not rude", "rude"]
+    assert labels(survey_of(tags, flip="spam")) == ["spam", "not spam", "not spam"]
     survey = survey_of(tags, flip="not rude")
     assert labels(survey) == ["rude", "not rude", "rude"]
     assert with_twin(survey, "not rude", {"insult": False})["tags"].to_pylist() == [tags["tags"][0], ["spam"]]
 
 
-def test_words_among_numbers_are_refused_unquoted(tmp_path):
-    with pytest.raises(GenesError, match=r"^The column 'b' must hold numbers. Check --label-column.$"):
-        Survey([save(tmp_path, "a.csv", "text,a,b\nhi,1,private\n")], Columns(label="a,b"))
+def test_a_stray_word_among_scores_is_refused_unquoted(tmp_path):
+    scores = "text,label\nhi,0.2\nhi,0.9\nhi,#N/A\n"
+    assert labels(Survey([save(tmp_path, "a.csv", scores)], Columns())) == ["0", "1", ""]
+    with pytest.raises(GenesError, match=r"^Row 4 has no number in the column 'label'\.$"):
+        Survey([save(tmp_path, "a.csv", scores + "hi,private\n")], Columns())
 
 
 @pytest.fixture
