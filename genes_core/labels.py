@@ -68,8 +68,6 @@ class Labels:
     def __init__(
         self, classes: Sequence[str], to: str, label_map: Mapping[str, str], seen: Iterable[str] = ()
     ) -> None:
-        if not to and len(classes) > 2:
-            raise GenesError(f"There are {len(classes)} labels ({', '.join(classes)}): pick one with --to.")
         self._classes = list(classes)
         self._label_map = dict(label_map)
         self._spelling: dict[int, str] = {}
@@ -103,6 +101,8 @@ class Labels:
         return not label.strip() or self.index(label) != self._to
 
     def target(self, label: str) -> int:
+        if self._to is None and (count := len(self._classes)) > 2:
+            raise GenesError(f"There are {count} labels ({', '.join(self._classes)}): pick one with --to.")
         return 1 - self.index(label) if self._to is None else self._to
 
     def full_map(self) -> dict[str, str]:

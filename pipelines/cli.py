@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from genes_core.errors import GenesError
-from pipelines.commands import audit, augment, evaluate, export, hosted, review, status, train, tune
+from pipelines.commands import audit, augment, evaluate, export, harden, hosted, review, status, train, tune
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -22,6 +22,7 @@ def genes() -> None:
     """Counterfactual data augmentation for text classifiers."""
 
 
+app.command()(harden.harden)
 app.command()(augment.augment)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -2,6 +2,7 @@
 
 from random import Random
 
+from genes_core.neighbours.frames import frames
 from genes_core.neighbours.lists import Lists
 from genes_core.neighbours.slots import Slot, group_slots, open_slots
 from genes_core.text.negation import affirmations, negations
@@ -19,6 +20,12 @@ def mention(text: str, lists: Lists, rng: Random) -> str | None:
     if group_slots(text, lists.groups):
         return None
     return _fill(text, open_slots(text), rng.choice(lists.groups), rng)
+
+
+def claim(text: str, lists: Lists, rng: Random) -> str | None:
+    """One thing that the text says, said of a group."""
+    found = frames(text)
+    return rng.choice(found).filled(rng.choice(lists.groups)) if found else None
 
 
 def thing(text: str, lists: Lists, rng: Random) -> str | None:

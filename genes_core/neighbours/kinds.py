@@ -21,18 +21,21 @@ _ABUSE = re.compile(
 @dataclass(frozen=True)
 class Kind:
     edit: Callable[[str, Lists, Random], str | None]
+    share: int  # of the verifier's time
     abuse_only: bool = False
     keeps_meaning: bool = False  # so the unedited text is the one to label
+    follows: bool = False  # it teaches little on a harmless text, so it edits abusive neighbours first
 
 
 KINDS = {
-    "sentence": Kind(lambda text, lists, rng: text),
-    "group": Kind(edits.another_group, abuse_only=True),
-    "mention": Kind(edits.mention, abuse_only=True),
-    "thing": Kind(edits.thing, abuse_only=True),
-    "negation": Kind(edits.negation),
-    "quotation": Kind(edits.quotation, abuse_only=True),
-    "typo": Kind(edits.typo, keeps_meaning=True),
+    "sentence": Kind(lambda text, lists, rng: text, 4),
+    "claim": Kind(edits.claim, 8, abuse_only=True),
+    "mention": Kind(edits.mention, 3, abuse_only=True),
+    "group": Kind(edits.another_group, 1, abuse_only=True),
+    "thing": Kind(edits.thing, 2, abuse_only=True, follows=True),
+    "negation": Kind(edits.negation, 1, follows=True),
+    "quotation": Kind(edits.quotation, 1, abuse_only=True, follows=True),
+    "typo": Kind(edits.typo, 1, keeps_meaning=True, follows=True),
 }
 
 

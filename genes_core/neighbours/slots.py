@@ -17,7 +17,7 @@ _PEOPLE = "people|folks|guys|men|women|girls|boys|kids|children|ladies|friends|o
 _PLURAL_VERB = r"(?:are|were|have|do|should|can|will|would|must|need)(?:n?['\u2019]?t)?"
 _CLAUSE_START = r"(?:^|(?<=[,:;.!?] )|(?<=\bthat )|(?<=\bbut )|(?<=\band )|(?<=\bbecause )|(?<=\bthink ))"
 _TAKES_OBJECT = "hate|love|like|stand|trust|respect|want|need|miss|screw|of|with|about|against|for"
-_PLURAL_OF = {
+PLURAL_OF = {
     "is": "are", "was": "were", "has": "have", "does": "do", "am": "are",
     "'s": "are", "'re": "are", "'m": "are", "'ll": "will", "'ve": "have", "'d": "would",
 }  # fmt: skip
@@ -68,7 +68,7 @@ def open_slots(text: str) -> list[Slot]:
 def _open_slots(text: str) -> Iterator[Slot]:
     for match in (*_PLURAL.finditer(text), *_SINGULAR.finditer(text)):
         verb = match["verb"] or match.groupdict().get("short") or ""
-        yield Slot(*match.span(), _PLURAL_OF.get(verb.strip().lower().replace("\u2019", "'"), ""))
+        yield Slot(*match.span(), PLURAL_OF.get(verb.strip().lower().replace("\u2019", "'"), ""))
     for match in _OBJECT.finditer(text):
         yield Slot(*match.span("object"))
 

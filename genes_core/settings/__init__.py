@@ -5,6 +5,7 @@ from typing import Literal
 
 from genes_core.errors import GenesError
 from genes_core.model_names import as_name
+from genes_core.records import FLIP
 from genes_core.settings.calibration import Calibration
 from genes_core.settings.calibration import Check as Check
 from genes_core.settings.sampler import Sampler
@@ -81,6 +82,7 @@ class Neighbours(Section):
     groups: tuple[str, ...] = ()  # of people, in the plural
     things: tuple[str, ...] = ()  # in the plural
     quotations: tuple[str, ...] = ()  # sentences that condemn or endorse the text put in place of {}
+    per_row: float | None = bounded(None, 0.01, 100)  # on average, of all kinds together; None: the command's
     abuse: bool | None = None  # whether the labels are about abuse; None reads their names and definitions
 
     def __post_init__(self) -> None:
@@ -91,6 +93,9 @@ class Neighbours(Section):
             raise GenesError("Each of quotations needs {} where the quoted text goes.")
 
 
+FOOLED = "fooled"  # the sampler's edit that flipped the discriminator, but kept its label
+EDITS = ("sentence", "claim", "mention", "group", "thing", "negation", "quotation", "typo")
+KINDS = (FLIP, FOOLED, *EDITS)
 NO_MODEL = "none"
 VERIFIER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 PRESET_MODELS = {
@@ -121,6 +126,7 @@ class Settings(Section):
     label_map: dict[str, str] = field(default_factory=dict)  # the data's label -> the discriminator's
     attributes: tuple[Attribute, ...] = ()
     method: str = "genes-span"  # one of `genes_core.methods.METHODS`
+    kinds: tuple[str, ...] = ()  # of KINDS, or "all"; empty makes twins alone
     preset: Preset = one_of("auto", Preset)
     seed: int = bounded(0, 0, 2**32 - 1)
     variants: int = bounded(1, 1, 100)
@@ -128,6 +134,7 @@ class Settings(Section):
     models: Models = Models()
     sampler: Sampler = Sampler()
     prompt: Prompt = Prompt()
+    neighbours: Neighbours = Neighbours()
     training: Training = Training()
     calibration: Calibration | None = None  # a job makes it from the labelled rows
 
@@ -136,6 +143,22 @@ class Settings(Section):
         object.__setattr__(self, "discriminator", as_name(self.discriminator))  # it may be the model itself
         if self.attributes and not self.to:
             raise GenesError("Attributes describe one target label: name it with --to.")
+        if unknown := [kind for kind in self.kinds if kind not in (*KINDS, "all")]:
+            raise GenesError(f"There is no kind {unknown[0]!r}. Choose from {', '.join(KINDS)}, or all.")
+        if self.has_neighbours and not self.verifies:
+            raise GenesError("Neighbours get their labels from a verifier: name one in models.verifier.")
+
+    def makes(self, kind: str) -> bool:
+        return kind in (self.kinds or [FLIP]) or "all" in self.kinds
+
+    @property
+    def samples(self) -> bool:
+        """Whether the sampler runs."""
+        return self.makes(FLIP) or self.makes(FOOLED)
+
+    @property
+    def has_neighbours(self) -> bool:
+        return any(kind != FLIP for kind in self.kinds)
 
     def resolved(self) -> "Settings":
         """These settings with the preset chosen and every model named."""

@@ -21,6 +21,12 @@ _GENDERS = """
 GROUP_WORDS = IDENTITY_WORDS | frozenset(_GENDERS.split())
 
 
+def groups_named(text: str) -> set[str]:
+    """In lower case, with `Muslim` and `Muslims` as one."""
+    words = GROUP_WORDS.intersection(re.split(r"[\W_]+", text.lower()))
+    return {word[:-1] if word[:-1] in GROUP_WORDS and word.endswith("s") else word for word in words}
+
+
 def names_a_group(word: str) -> bool:
     """In any case, and as a possessive or a part of a compound."""
     return not GROUP_WORDS.isdisjoint(re.split(r"[\W_]+", word.lower()))

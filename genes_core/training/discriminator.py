@@ -6,8 +6,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.measures.classification import class_f1, require_better_than_chance
@@ -56,7 +54,7 @@ def train_classifier(
         texts, [index.get(label_key(label), 0) for label in labels], classes, groups=groups
     )
     if confidences:
-        _soften(examples, confidences)
+        examples.soften(confidences)
     train, held_out = split(examples.take(rows), training.held_out, seed, training.max_rows)
     classifier = fit(
         train, base=base, training=training, preset=preset, seed=seed, level=level, progress=progress
@@ -77,12 +75,6 @@ def train_classifier(
         f1=dict(zip(classes, f1.tolist(), strict=True)),
         seconds=time.perf_counter() - started,
     )
-
-
-def _soften(examples: Examples, confidences: Sequence[float | None]) -> None:
-    """What a row's own label does not get is shared among the other labels."""
-    own = np.array([1.0 if value is None else value for value in confidences])[:, None]
-    examples.targets[:] = np.where(examples.targets, own, (1 - own) / (len(examples.classes) - 1))
 
 
 def _classes(labels: Sequence[str]) -> list[str]:

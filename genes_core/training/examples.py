@@ -44,6 +44,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def soften(self, confidences: Sequence[float | None]) -> None:
+        """What a row's own label does not get is shared among the other labels."""
+        own = np.array([1.0 if value is None else value for value in confidences])[:, None]
+        self.targets[:] = np.where(self.targets, own, (1 - own) / (len(self.classes) - 1))
+
     def take(self, rows: list[int]) -> "Examples":
         texts, keys = [self.texts[row] for row in rows], [self.keys[row] for row in rows]
         return Examples(self.classes, texts, self.targets[rows], self.weights[rows], keys)

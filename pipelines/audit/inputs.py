@@ -39,7 +39,7 @@ def read_inputs(files: Files, positive: str = "") -> Inputs:
     classes = sorted(train["label"].unique())
     if not 2 <= len(classes) <= MAX_LABELS:
         raise GenesError(
-            f"The audit needs 2 to {MAX_LABELS} labels, not {len(classes)}. Check --label-column."
+            f"The training data needs 2 to {MAX_LABELS} labels, not {len(classes)}. Check --label-column."
         )
     ids = {label_key(name): index for index, name in enumerate(classes)}
     if positive and label_key(positive) not in ids:

@@ -238,7 +238,8 @@ def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
 
 def models_in_use(settings: Settings) -> list[str]:
     """Every named model that generation loads."""
-    names = [*discriminators(settings), *generation_models(settings)]
+    others = generation_models(settings) if settings.samples else [settings.resolved().models.verifier]
+    names = [*discriminators(settings), *others]
     return [name for name in dict.fromkeys(names) if name]
 
 

@@ -16,6 +16,10 @@ def _many(metavar: str, help: str) -> Any:
 
 
 Many = list[str] | None
+Tests = Annotated[Many, _many("NAME=FILE", "A labelled test set.")]
+TestColumns = Annotated[Many, _many("NAME:ROLE=COLUMN", "A set's text, label or group column.")]
+TestLabels = Annotated[Many, _many("NAME:THEIRS=OURS", "Respells a label; no OURS drops it.")]
+Positive = Annotated[str, Option(metavar="LABEL", help="The label to detect. [default: guessed]")]
 
 
 def audit(
@@ -25,9 +29,9 @@ def audit(
     out: Annotated[str, Option("--out", metavar="DIR", help="For audit.json and report.html.")],
     more_tests: Annotated[Many, Argument(metavar="[NAME=FILE]...", help="More test sets.")] = None,
     validation: Annotated[str, Option(metavar="FILE", help="Chooses the mix. [default: held-out rows]")] = "",
-    test_column: Annotated[Many, _many("NAME:ROLE=COLUMN", "A set's text, label or group column.")] = None,
-    test_label: Annotated[Many, _many("NAME:THEIRS=OURS", "Respells a label; no OURS drops it.")] = None,
-    positive: Annotated[str, Option(metavar="LABEL", help="The label to detect. [default: guessed]")] = "",
+    test_column: TestColumns = None,
+    test_label: TestLabels = None,
+    positive: Positive = "",
     classifier: Annotated[str, Option(metavar="MODEL", help="tfidf, an encoder or your pipeline.")] = "tfidf",
     c: Annotated[float | None, Option("--c", metavar="C", help="A fixed C, for no grid search.")] = None,
     seeds: Annotated[int, Option(min=1, max=100, metavar="N", help="Fits of each arm.")] = 3,
@@ -48,13 +52,8 @@ def audit(
 ) -> None:
     """Shows whether counterfactuals make a better classifier, and why."""
     pairs = _named([_with_name(one) for one in counterfactuals], "--counterfactuals")
-    paths = _named([*test, *(more_tests or [])], "--test")
+    tests, validation_file = test_files([*test, *(more_tests or [])], validation, test_column, test_label)
     lexica = _named(lexicon or [], "--lexicon")
-    if "validation" in paths:
-        raise GenesError("A test set cannot be called validation. To choose the mix on it, use --validation.")
-    paths |= {"validation": validation} if validation else {}
-    columns = _settings_by_set(test_column or [], paths, "--test-column", "NAME:ROLE=COLUMN")
-    labels = _settings_by_set(test_label or [], paths, "--test-label", "NAME:THEIRS=OURS")
 
     from pipelines import console
     from pipelines.audit.inputs import Files
@@ -85,13 +84,26 @@ def audit(
         preset=chosen.settings.preset,
         training=chosen.settings.training,
     )
-    tests = {name: _test_file(path, columns[name], labels[name]) for name, path in paths.items()}
-    validation_file = tests.pop("validation", None)
     folder = Location.of(out)
     found = run_audit(
         Files(train, pairs, tests, validation_file, chosen.columns), folder, settings, address, workers
     )
     console.summary([*summary_lines(found), f"Report: {folder / 'report.html'}"])
+
+
+def test_files(
+    test: Many, validation: str, test_column: Many, test_label: Many
+) -> tuple[dict[str, TestFile], TestFile | None]:
+    """The test sets by name, and the validation set."""
+    paths = _named(test or [], "--test")
+    if "validation" in paths:
+        raise GenesError("A test set cannot be called validation. To make choices on it, use --validation.")
+    paths |= {"validation": validation} if validation else {}
+    columns = _settings_by_set(test_column or [], paths, "--test-column", "NAME:ROLE=COLUMN")
+    labels = _settings_by_set(test_label or [], paths, "--test-label", "NAME:THEIRS=OURS")
+    files = {name: _test_file(path, columns[name], labels[name]) for name, path in paths.items()}
+    validation_file = files.pop("validation", None)
+    return files, validation_file
 
 
 def _with_name(value: str) -> str:

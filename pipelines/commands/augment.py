@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from genes_core.settings import KINDS
 from pipelines.commands import options, summaries
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ def augment(
     id_column: options.IdColumn = None,
     to: options.To = None,
     discriminator: options.Discriminator = None,
+    kinds: Annotated[
+        str | None,
+        Option("--kinds", metavar="KIND,...", help=f"Of {', '.join(KINDS)}; or all. [default: flip]"),
+    ] = None,
     method: options.Method = None,
     preset: options.Preset = None,
     variants: options.Variants = None,
@@ -51,6 +56,7 @@ def augment(
         id_column=id_column,
         to=to,
         discriminator=discriminator,
+        kinds=options.listed(kinds),
         method=method,
         preset=preset,
         variants=variants,

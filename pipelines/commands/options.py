@@ -76,6 +76,10 @@ def configure(config: str | None = None, **options: Any) -> "Config":
     return load_config(config, options | {"columns": columns})
 
 
+def listed(value: str | None) -> list[str] | None:
+    return None if value is None else [item.strip() for item in value.split(",")]
+
+
 def as_words(**options: object) -> list[str]:
     """The options that were given, as they are typed: for suggesting the next command."""
     given = {

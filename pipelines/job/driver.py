@@ -12,6 +12,7 @@ from typing import Any
 
 from genes_core import REVISION
 from genes_core.errors import GenesError
+from genes_core.settings import EDITS
 from pipelines import console
 from pipelines.cluster.pool import Pool
 from pipelines.cluster.shared_gpus import plan_generation
@@ -124,9 +125,23 @@ def prepare(setup: RunSetup, run: RunFolder) -> Work:
         pool = pool.with_threads(setup.earlier.pool["threads"])  # rounding depends on them
 
     trained = setup.train()
+    if asked.has_neighbours:
+        _check_kinds(trained)
     sources = setup.missing(Sources(setup.survey, trained.settings, trained.classes, job.limit))
     has_passed = bool(run.finished_blocks())
     return Work(sources, pool, trained, None if has_passed else setup.quiz(sources))
+
+
+def _check_kinds(trained: Trained) -> None:
+    from genes_core.neighbours.labelling import suitable_kinds
+
+    settings = trained.settings
+    suitable = suitable_kinds(settings, trained.classes)
+    if unsuitable := [kind for kind in EDITS if settings.makes(kind) and kind not in suitable]:
+        why = f"{', '.join(unsuitable)}: the labels do not seem to be about abuse (see neighbours.abuse)."
+        if not (suitable or settings.samples):
+            raise GenesError(f"Cannot make {why}")
+        console.note(f"Leaving out {why}")
 
 
 def _check_same_generator(run: RunFolder, earlier: RunManifest | None) -> None:

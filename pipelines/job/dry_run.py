@@ -51,7 +51,7 @@ def forecast(job: Job) -> Forecast:
         ):
             for table in outputs.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 tables.append(table)
-                bar.update(len(table) // setup.asked.variants)
+                bar.update(len(table["id"].unique()))
         elapsed = time.monotonic() - started
         blocks_left = sources.blocks - (0 if setup.update else len(run.finished_blocks()))
 

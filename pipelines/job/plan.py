@@ -59,7 +59,11 @@ class Sources:
         self.labels = labels = Labels(classes, settings.to, settings.label_map, survey.labels)
         self.settings = replace(settings, label_map=labels.full_map())  # as workers need them
         self._counts = {label: n for label, n in survey.label_counts.items() if labels.is_source(label)}
-        self.targets = {labels.name(labels.target(label)) for label in self._counts if label}
+        self.targets = {
+            labels.name(labels.target(label)) if settings.samples else label
+            for label in self._counts
+            if label
+        }
         if not self.targets:
             raise GenesError(f"Every labelled row is already {settings.to!r}: there is nothing to rewrite.")
         self.size = min(sum(self._counts.values()), limit or survey.training_size)

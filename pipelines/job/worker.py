@@ -35,9 +35,10 @@ MakeGenerator = Callable[[Settings], Generates]  # it is pickled, and called onc
 def load_generator(settings: Settings) -> Generates:
     from genes_core import Generator
     from genes_core.models.loading import check_gpu
+    from genes_core.neighbours.generator import NeighbourGenerator
 
     check_gpu(settings.preset)
-    return Generator(settings)
+    return NeighbourGenerator(settings) if settings.has_neighbours else Generator(settings)
 
 
 class Worker:
@@ -114,7 +115,7 @@ class Worker:
 
     def _failed(self, row: Row, reason: str) -> list[Pair]:
         settings = self._settings
-        target = self._labels.name(self._labels.target(row.label)) if row.label else ""
+        target = self._labels.name(self._labels.target(row.label)) if row.label and settings.samples else ""
         return [
             Pair.of(
                 row, row.text, target, variant=variant, method=settings.method, status="failed", reason=reason

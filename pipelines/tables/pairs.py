@@ -14,6 +14,7 @@ from pipelines.tables.columns import match_column
 from pipelines.tables.parts import as_text
 
 _STATUSES = {*get_args(Status), "refused", "malformed"}
+_SCORES = ("p_target", "p_verified")
 
 
 def load_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> list[Pair]:
@@ -45,7 +46,7 @@ def _of_table(path: str, options: Columns) -> list[Pair]:
         names["source_text"] = find_column(source.schema.names, "source_text")
     except GenesError as error:
         raise GenesError(f"{path}: {error}") from None
-    for name in ("id", "source_label", "status", "kind", "p_target"):
+    for name in ("id", "source_label", "status", "kind", *_SCORES):
         names[name] = match_column(source.schema.names, name)
 
     stored = source.read()
@@ -58,11 +59,11 @@ def _of_table(path: str, options: Columns) -> list[Pair]:
         del columns["status"]  # someone else's column of that name
     if "kind" in columns:
         columns["kind"] = [kind or FLIP for kind in columns["kind"]]
-    if "p_target" in columns:
+    for name in columns.keys() & _SCORES:
         try:
-            columns["p_target"] = [float(value) if value else None for value in columns["p_target"]]
+            columns[name] = [float(value) if value else None for value in columns[name]]
         except ValueError:
-            raise GenesError(f"{path}: The column p_target must hold numbers.") from None
+            raise GenesError(f"{path}: The column {name} must hold numbers.") from None
 
     pairs = [Pair(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
     for number, pair in enumerate(pairs, start=1):

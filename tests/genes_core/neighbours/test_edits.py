@@ -21,6 +21,16 @@ def texts(text, kind):
         ("group", "They are so rude.", set()),
         ("mention", "They're so rude.", {"Cyclists are so rude.", "Joggers are so rude."}),
         ("mention", "Cyclists annoy them a lot.", set()),
+        (
+            "claim",
+            "Well, my boss is never on time, sadly.",
+            {"Cyclists are never on time.", "Joggers are never on time."},
+        ),
+        (
+            "claim",
+            "We cannot trust the new rules at all.",
+            {"We cannot trust cyclists.", "We cannot trust joggers."},
+        ),
         ("thing", "I am tired of cyclists.", {"I am tired of printers."}),
         ("thing", "He isn't very kind.", {"Printers aren't very kind."}),
         ("thing", "well, it's really slow", {"well, printers are really slow"}),
@@ -68,7 +78,7 @@ def test_edits_are_seeded_distinct_and_from_the_text(text, kind):
     assert len({edit.text for edit in edits} - {text}) == len(edits) <= 4
     for edit in edits:
         assert edit.before in text
-        assert edit.text.count("@them") == edit.before.count("@them")
+        assert edit.text.count("@them") == (kind != "claim") * edit.before.count("@them")
 
 
 def test_a_long_sentence_is_cut_into_clauses():

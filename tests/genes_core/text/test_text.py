@@ -128,6 +128,6 @@ def test_labels_are_spelt_as_the_data_does():
 
 def test_three_labels_need_a_target_and_unknown_labels_are_named():
     with pytest.raises(GenesError, match="--to"):
-        Labels(["a", "b", "c"], "", {})
+        Labels(["a", "b", "c"], "", {}).target("a")
     with pytest.raises(GenesError, match="'spam'"):
         Labels(["a", "b"], "", {}, ["spam"])

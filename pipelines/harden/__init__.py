@@ -1,0 +1,1 @@
+"""`genes harden`: from a labelled table to a classifier that has also learnt from neighbours."""

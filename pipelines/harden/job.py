@@ -1,0 +1,251 @@
+"""`genes harden` from start to end. Each step leaves files, and is skipped when they are there."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from genes_core.hub import find_classifier
+from genes_core.labels import target_classes
+from genes_core.records import Pair, Row
+from genes_core.settings import EDITS, Settings
+from pipelines.audit.inputs import VALIDATION, Files
+from pipelines.audit.settings import TestFile
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.runner import run_one
+from pipelines.cluster.shipping import (
+    ShippedSettings,
+    check_lasting,
+    check_shared,
+    local_model,
+    ship_model,
+    with_head,
+)
+from pipelines.harden import figures, inputs, models
+from pipelines.harden.figures import ALL, BASELINE, HARDENED, PRESENT
+from pipelines.harden.folder import HardenFolder, HardenManifest, Result
+from pipelines.harden.report import render_report
+from pipelines.harden.threshold import margins, shifted, threshold_for
+from pipelines.harden.verdict import decide
+from pipelines.job.driver import run_job
+from pipelines.job.plan import find_models
+from pipelines.job.setup import Job
+from pipelines.ray_session import existing_session
+from pipelines.run.candidates import as_pairs, as_table
+from pipelines.run.folder import RunFolder
+from pipelines.run.selection import select
+from pipelines.store.manifest import Input, parse_stored
+from pipelines.tables import Columns
+from pipelines.tables.survey import Survey
+
+NEIGHBOURS = {"cpu": 6000, "gpu": 60_000}  # that the verifier labels, however many rows there are
+MOST_PER_ROW = 8
+USUAL_KINDS = ("sentence", "claim", "mention", "group", "thing", "negation", "typo")
+TESTED_ROWS = 300  # validation rows whose neighbours test the models
+
+
+@dataclass(frozen=True)
+class Tests:
+    """What may change without any training."""
+
+    sets: dict[str, TestFile] = field(default_factory=dict)
+    false_positive_rate: float | None = None  # None: the baseline's
+    positive: str = ""
+
+
+class Hardening:
+    """Making one checks everything that can be checked before training, and holds the folder."""
+
+    def __init__(
+        self, stack: ExitStack, job: Job, validation: TestFile | None, pairs: Sequence[str], tests: Tests
+    ) -> None:
+        self._job, self._tests, self._folder = job, tests, HardenFolder.at(job.out)
+        self._out, asked = self._folder.location, job.config.settings
+        check_lasting(self._out)
+        self._folder.check_usable()
+        survey = Survey(job.inputs, job.config.flipping)
+        self._names = survey.source.labels.names  # of labels that are numbers
+        files = Files(job.inputs, {}, tests.sets, validation, job.config.flipping)
+        self.inputs = inputs.read(files, survey, tests.positive, asked)
+        self._given_pairs = inputs.more_pairs(pairs, self.inputs)
+        self._check_hold = stack.enter_context(self._folder.held())
+        earlier = self._folder.earlier()
+
+        self._session = stack.enter_context(existing_session(job.address))
+        if self._session:
+            check_shared(self._session, self._out)
+        if earlier and asked.preset == "auto":  # it keeps its preset on whatever hardware it is resumed
+            asked = replace(asked, preset=earlier.request["preset"])
+        self.settings = survey.named(self._own_settings(with_preset(asked, self._session)))
+        self.settings = replace(self.settings, label_map={})
+        self._present = with_head(asked.discriminator, [self.inputs.classes[self.inputs.positive]])
+        if self._present:
+            theirs = find_classifier(local_model(self._present)).classes
+            self._present_classes = target_classes(self.inputs.classes, theirs, survey.named(asked).label_map)
+        found = find_models(self.settings, self.settings.models.base)
+
+        held_out = _digest(self.inputs.validation[["text", "label"]].to_numpy().tolist())
+        self.manifest = HardenManifest(
+            request=asdict(self.settings)
+            | {"columns": survey.reading, "limit": job.limit, "validation": held_out}
+            | {"pairs": _digest([[pair.text, pair.label] for pair in self._given_pairs])}
+            | {"top_n": job.config.export.top_n, "mix": job.config.export.mix},
+            input=Input(paths=survey.paths, fingerprint=survey.fingerprint, rows=survey.size),
+            models={name: model.revision for name, model in found.items()},
+        )
+        if earlier:
+            self._folder.check_same_input(earlier, survey.fingerprint, survey.size)
+            self._folder.check_same_request(earlier.request, self.manifest.request)
+            self._folder.check_same_models(earlier, self.manifest.models)
+
+    def _own_settings(self, asked: Settings) -> Settings:
+        """The user's classifier is only compared: the baseline guides, with the table's own labels."""
+        per_row = min(MOST_PER_ROW, max(1, round(NEIGHBOURS[asked.preset] / len(self.inputs.train), 2)))
+        asked = replace(asked, kinds=asked.kinds or USUAL_KINDS)
+        return replace(
+            asked,
+            discriminator="",
+            label_map={},
+            attributes=(),
+            prompt=replace(asked.prompt, names={**self._names, **asked.prompt.names}),
+            to=asked.to if asked.samples else "",
+            neighbours=replace(asked.neighbours, per_row=asked.neighbours.per_row or per_row),
+        )
+
+    def run(self) -> Result:
+        self._folder.save(self.manifest)
+        self._train(BASELINE, [])
+        generating, pairs = self._neighbours()
+        pairs += self._given_pairs
+        self._train(HARDENED, pairs)
+        result = self._compare(generating, pairs)
+        name = HARDENED if result.verdict.helped else BASELINE
+        labels = [self._names.get(label, label) for label in self.inputs.classes]
+        self._check_hold()
+        models.save_with_threshold(
+            self._out / name, labels, self.inputs.positive, result.thresholds[name], self._out / "model"
+        )
+        (self._out / "report.html").write_text(render_report(result))
+        self._folder.save(replace(self.manifest, result=result))
+        return result
+
+    def _on_worker(self, description: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        self._check_hold()
+        return run_one(self._session, self.settings.preset, description, function, *arguments)
+
+    def _rows(self, table: pd.DataFrame) -> list[Row]:
+        ids = table["id"] if "id" in table else map(str, table.index + 1)
+        rows = zip(ids, table["text"], table["label"], strict=True)
+        return [Row(id, text, self.inputs.classes[label]) for id, text, label in rows]
+
+    def _train(self, name: str, pairs: Sequence[Pair]) -> None:
+        if not (self._out / name / models.CONFIG).exists():
+            base = ship_model(self._session, self.settings.models.base)
+            arguments = (self._rows(self.inputs.train), pairs, self.inputs.classes, base, self.settings)
+            self._on_worker(f"Training the {name} model", models.train, *arguments, self._out / name)
+
+    def _neighbours(self) -> tuple[Settings, list[Pair]]:
+        """An ordinary run on the training rows. Its settings hold the verifier's calibration."""
+        run, table, job = RunFolder(self._out / "neighbours"), self._out / "training.parquet", self._job
+        if not (run.has_manifest() and run.manifest().state == "finished"):
+            with table.writing() as file:
+                pq.write_table(pa.Table.from_pylist([*map(vars, self._rows(self.inputs.train))]), file)
+            settings = replace(self.settings, discriminator=str(self._out / BASELINE))
+            config = replace(job.config, settings=settings, columns=Columns())
+            limit = job.limit or NEIGHBOURS[settings.preset]
+            run_job(replace(job, inputs=[str(table)], out=str(run), config=config, limit=limit))
+        chosen = select(run.read_candidates, job.config.export, len(self.inputs.train), self.settings.seed)
+        calibration = parse_stored(Settings, run.manifest().settings, run).calibration
+        return replace(self.settings, calibration=calibration), [p for t in chosen for p in as_pairs(t)]
+
+    def _validation_neighbours(self, settings: Settings) -> list[Pair]:
+        file = self._out / "validation-neighbours.parquet"
+        if not file.exists():
+            rows = self._rows(self.inputs.validation.sample(frac=1, random_state=0)[:TESTED_ROWS])
+            shipped = ShippedSettings(self._session, replace(settings, kinds=EDITS))
+            pairs = self._on_worker(
+                "Editing validation rows", models.test_neighbours, rows, shipped, self.inputs.classes
+            )
+            with file.writing() as sink:
+                pq.write_table(as_table(pairs), sink)
+        return as_pairs(pq.read_table(pa.BufferReader(file.read_bytes())))
+
+    def _predict(self, model: str, name: str, texts: list[str]) -> np.ndarray:
+        """Our own models' answers are kept. The user's may have changed, and is asked again."""
+        description, exact = f"Testing the {model} model on {name}", name == VALIDATION
+        if not texts:
+            return np.empty((0, len(self.inputs.classes)))
+        if model == PRESENT:
+            shipped = ship_model(self._session, self._present)
+            theirs = self._on_worker(description, models.predict, texts, shipped, True)
+            return shifted(theirs[:, self._present_classes], 0, 0)
+        written = [one.mtime_ns for one in (self._out / model).entries()]
+        file = self._out / "scores" / f"{model}-{_digest([texts, exact, written])}.json"
+        if not file.exists():
+            shipped = ship_model(self._session, str(self._out / model))
+            file.write_json(self._on_worker(description, models.predict, texts, shipped, exact).tolist())
+        return np.array(file.read_json())
+
+    def _compare(self, generating: Settings, trained_on: Sequence[Pair]) -> Result:
+        data, positive = self.inputs, self.inputs.positive
+        names = [BASELINE, HARDENED, *([PRESENT] if self._present else [])]
+        rate, thresholds = self._thresholds()
+
+        def predictions(name: str, texts: list[str]) -> dict[str, np.ndarray]:
+            return {
+                model: shifted(self._predict(model, name, texts), positive, thresholds.get(model, 0))
+                for model in names
+            }
+
+        pairs = self._validation_neighbours(generating)
+        on_pairs = predictions("neighbours", [pair.text for pair in pairs])
+        kinds = figures.compare_by_kind(pairs, on_pairs, data.classes)
+        sets, identities = {}, {}
+        for name, rows in data.sets.items():
+            found = predictions(name, list(rows["text"]))
+            sets[name] = figures.compare_on_set(rows, found, positive)
+            identities[name] = figures.compare_by_identity(rows, found, positive)
+        assert generating.calibration
+        return Result(
+            verdict=decide(
+                sets[VALIDATION]["auc"].gains[BASELINE],
+                kinds[ALL].gains[BASELINE] if kinds else None,
+                generating.calibration.auc,
+            ),
+            classes=data.classes,
+            positive=data.classes[positive],
+            present=str(self._present),
+            false_positive_rate=rate,
+            thresholds=thresholds,
+            training_rows=len(data.train),
+            neighbours=dict(Counter(pair.kind for pair in trained_on).most_common()),
+            verifier={"name": generating.models.verifier} | asdict(generating.calibration),
+            sets=sets,
+            identities=identities,
+            kinds=kinds,
+        )
+
+    def _thresholds(self) -> tuple[float, dict[str, float]]:
+        """With no rate named, the baseline stays as it is and the hardened model must match its rate."""
+        rows, positive, rate = self.inputs.validation, self.inputs.positive, self._tests.false_positive_rate
+        is_positive = rows["label"].to_numpy() == positive
+        scores = {
+            model: margins(self._predict(model, VALIDATION, list(rows["text"])), positive)
+            for model in (BASELINE, HARDENED)
+        }
+        if rate is not None:
+            return rate, {model: threshold_for(rate, own, is_positive) for model, own in scores.items()}
+        rate = float(np.mean(scores[BASELINE][~is_positive] > 0))
+        return rate, {BASELINE: 0.0, HARDENED: threshold_for(rate, scores[HARDENED], is_positive)}
+
+
+def _digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]
