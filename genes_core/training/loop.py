@@ -23,6 +23,7 @@ from genes_core.models.loading import (
 )
 from genes_core.settings import Preset, Training
 from genes_core.training.examples import Examples, Group, packed, shuffled_batches
+from genes_core.training.memory import reusing_memory
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
 # From logits [rows, classes], targets [rows, classes] and the position of each row's source, to [rows].
@@ -31,11 +32,13 @@ PairLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
 PAPER_SCHEDULE = ((3.0, 1e-5), (10.0, 1e-6), (15.0, 1e-6))  # Table 5: epochs and rate at each level
 GPU_LEAST_STEPS = 200  # at those rates, a large model's loss has hardly moved after 40
 CPU_LEARNING_RATE = 5e-5
-CPU_ROWS_SEEN = 6000  # small sets get several epochs, large ones a single one
+CPU_EPOCHS, CPU_MAX_EPOCHS = 2, 5
+CPU_LEAST_ROWS_SEEN = 3000  # a small set gets more epochs
+CPU_ROWS_SEEN = 6000  # a large set gets fewer, down to one
 CPU_TOKENS_SEEN = 300_000  # and so do long texts, which teach more each and cost more
-CPU_MAX_EPOCHS = 5
 
 
+@reusing_memory()
 def fit(
     examples: Examples,
     *,
@@ -157,6 +160,7 @@ def epochs_and_rate(
         epochs, rate = PAPER_SCHEDULE[min(level, len(PAPER_SCHEDULE) - 1)]
         epochs = max(epochs, GPU_LEAST_STEPS / math.ceil(len(lengths) / training.batch_size))
     else:
-        affordable = min(CPU_MAX_EPOCHS, CPU_ROWS_SEEN / len(lengths), CPU_TOKENS_SEEN / sum(lengths))
+        wanted = min(CPU_MAX_EPOCHS, max(CPU_EPOCHS, CPU_LEAST_ROWS_SEEN / len(lengths)))
+        affordable = min(wanted, CPU_ROWS_SEEN / len(lengths), CPU_TOKENS_SEEN / sum(lengths))
         epochs, rate = max(1.0, affordable), CPU_LEARNING_RATE
     return training.epochs or epochs, rate if training.learning_rate is None else training.learning_rate

@@ -93,6 +93,6 @@ def test_a_cpu_trains_on_long_texts_for_fewer_epochs():
     def epochs(rows, tokens, training=None, preset="cpu", level=0):
         return epochs_and_rate(training or Training(), preset, level, [tokens] * rows)[0]
 
-    assert [epochs(400, 15), epochs(1500, 15), epochs(1500, 200), epochs(50_000, 15)] == [5, 4, 1, 1]
+    assert [epochs(400, 15), epochs(1500, 15), epochs(1500, 200), epochs(50_000, 15)] == [5, 2, 1, 1]
     assert epochs(1500, 200, Training(epochs=3)) == 3
     assert [epochs(1500, 200, preset="gpu", level=level) for level in range(4)] == [3, 10, 15, 15]
