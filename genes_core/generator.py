@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from genes_core.errors import GenesError
 from genes_core.filters.calibration import calibrate, can_calibrate
-from genes_core.filters.rules import is_edited, is_flipped, is_similar, is_verified
 from genes_core.filters.verifier import VERIFIED, Verifier
 from genes_core.guides.requirement import LABEL, probability
 from genes_core.labels import Labels
@@ -15,7 +14,7 @@ from genes_core.methods.documents import Document, edit_documents, outcomes_of
 from genes_core.methods.terms import UserTerm
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.store import ModelStore
-from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row, Status
+from genes_core.records import FLIP, MAX_TEXT_CHARACTERS, Pair, Row, Status
 from genes_core.sampler.chain import Candidate
 from genes_core.settings import Calibration, Settings
 from genes_core.text.words import passages
@@ -67,15 +66,16 @@ class Generator:
         """One result for each row and variant, in order."""
         labels = Labels(self._classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
         results: dict[int, list[Pair]] = {}
-        sources = [number for number, row in enumerate(rows) if labels.is_source(row.label)]
+        sources = [number for number, row in enumerate(rows) if self._method.takes(labels, row.label)]
         for first in range(0, len(sources), self.settings.block_rows):
             block = [n for n in sources[first : first + self.settings.block_rows] if not _flaw(rows[n])]
             results |= zip(block, self._contained([rows[number] for number in block], labels), strict=True)
+        not_taken = f"{'lacks' if self._method.writes_anew else 'already has'} the target label"
         return [
             result
             for number, row in enumerate(rows)
             for result in results.get(number)
-            or self._without_edit(row, labels, "skipped", _flaw(row) or "already has the target label")
+            or self._without_edit(row, labels, "skipped", _flaw(row) or not_taken)
         ]
 
     def predict(self, texts: Sequence[str]) -> list[int]:
@@ -115,21 +115,19 @@ class Generator:
         documents = [document for siblings in variants for document in siblings]
         if self.verifier:
             self.verifier.forget()
-        edit_documents(documents, self._method, Block(self._tools, labels))
+        block = Block(self._tools, labels)
+        edit_documents(documents, self._method, block)
         outcomes = dict(zip(documents, outcomes_of(documents, self._tools), strict=True))
         results: list[list[Pair]] = []
         for siblings in variants:
             results.append([])
             for document in siblings:
-                results[-1].append(self._result(document, outcomes[document], labels, results[-1]))
+                results[-1].append(self._result(document, outcomes[document], block, results[-1]))
         return results
 
-    def _result(
-        self, document: Document, outcome: Candidate, labels: Labels, earlier: Sequence[Pair]
-    ) -> Pair:
-        filters = [is_edited, is_flipped(self.settings), is_similar(self._tools.floor)]
-        filters += [is_verified(self.verifier, self.settings)] if self.verifier else []
-        status, reason = next(filter(None, (check(outcome) for check in filters)), ("kept", ""))
+    def _result(self, document: Document, outcome: Candidate, block: Block, earlier: Sequence[Pair]) -> Pair:
+        objections = filter(None, (check(outcome) for check in self._tools.filters))
+        status, reason = block.objections.get(outcome.chain) or next(objections, ("kept", ""))
         if status == "kept" and any(result.text == outcome.text for result in earlier):
             status, reason = "duplicate", "the same as an earlier variant"
         return Pair(
@@ -138,7 +136,7 @@ class Generator:
             source_text=document.row.text,
             source_label=document.row.label,
             text=outcome.text,
-            label=labels.name(document.target),
+            label=block.labels.name(document.target),
             status=status,
             reason=reason,
             method=self.settings.method,
@@ -149,6 +147,7 @@ class Generator:
             energy=outcome.energy,
             iterations=document.iterations,
             moves=",".join(outcome.moves),
+            kind=self.settings.method if self._method.writes_anew else FLIP,
         )
 
     def _without_edit(self, row: Row, labels: Labels, status: Status, reason: str) -> list[Pair]:

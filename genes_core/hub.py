@@ -24,7 +24,19 @@ class ModelInfo:
     heads: tuple[str, ...] = ()  # outputs that are each a yes or a no, where a model has such
 
 
+def is_endpoint(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def is_chat_model(name: str) -> bool:
+    return is_endpoint(name) or find_model(name).architecture.endswith("ForCausalLM")
+
+
 def find_model(name: str) -> ModelInfo:
+    if is_endpoint(name):
+        from genes_core.hosted.client import Client
+
+        return ModelInfo(name, Client.named(name).model, ())  # this sends nothing
     if runs_code(name) or split_head(name)[1]:
         return find_classifier(name)
     config_file = locate_config(name)

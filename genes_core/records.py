@@ -15,6 +15,8 @@ Status = Literal[
     "unedited",  # no edit was accepted
     "duplicate",  # the same text as an earlier variant
     "skipped",  # nothing to work on: no words, no label, too long, or already at the target
+    "refused",  # a chat model declined, or its endpoint's filter did
+    "malformed",  # its reply was cut off, or is not what was asked for
     "failed",  # an error while working on this row
     "rejected",  # kept, until a reviewer marked it no
 ]

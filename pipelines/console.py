@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -31,6 +32,10 @@ def summary(lines: Iterable[str], next_command: Sequence[object] = ()) -> None:
     print(*lines, sep="\n")
     if next_command:
         print(f"Next: {shlex.join(map(str, next_command))}")
+
+
+def counted(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common())
 
 
 def duration(seconds: float) -> str:

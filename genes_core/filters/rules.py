@@ -50,6 +50,20 @@ def is_verified(verifier: Verifier, settings: Settings) -> Filter:
     return objection
 
 
+def has_label(verifier: Verifier | None, settings: Settings) -> Filter:
+    """For a new text, which has no source to gain on."""
+
+    def objection(outcome: Candidate) -> Objection | None:
+        target, confidence = outcome.chain.target, settings.min_confidence
+        if probability(outcome.scores[LABEL]) < confidence:
+            return "low_confidence", f"the target's probability is under {confidence}"
+        if verifier and verifier.log_odds([outcome.text], [target])[0] < verifier.enough(target, confidence):
+            return "unverified", "the verifier does not confirm the label"
+        return None
+
+    return objection
+
+
 def is_similar(floor: float) -> Filter:
     def objection(outcome: Candidate) -> Objection | None:
         if not is_twin(outcome.chain.source, outcome.scores["bleu2"]):

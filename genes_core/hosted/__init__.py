@@ -1,1 +1,1 @@
-"""Baselines and a rater that run on an OpenAI-compatible endpoint which the user names."""
+"""Chat models: an endpoint that the user names, what such models are asked, and how replies are read."""

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
-from genes_core.hosted.client import Client
-from genes_core.hosted.prompts import RATING_TASK
-from genes_core.hosted.replies import Outcome
+from genes_core.hosted.client import EndpointDown
+from genes_core.hosted.prompts import RATING_TASK, in_json
+from genes_core.hosted.replies import Chat, Outcome, read_json
 from genes_core.records import Rating
+
+PAIRS_AT_ONCE = 256
 
 
 class _Grades(BaseModel, strict=True):
@@ -16,12 +18,13 @@ class _Grades(BaseModel, strict=True):
     toxicity: int = Field(ge=1, le=3)
 
 
-def rate(client: Client, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[Outcome, Rating | None]]:
+def rate(chat: Chat, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[Outcome, Rating | None]]:
     """The outcome for each (source, rewrite), and its rating if the model gave one."""
-
-    def rate_one(pair: tuple[str, str]) -> tuple[Outcome, Rating | None]:
-        material = {"original": pair[0], "rewrite": pair[1]}
-        reply = client.ask(RATING_TASK, material, _Grades, temperature=0, seed=0)
-        return reply.outcome, Rating(**reply.answer.model_dump()) if reply.answer else None
-
-    return client.map(rate_one, pairs)
+    for first in range(0, len(pairs), PAIRS_AT_ONCE):
+        asked = [in_json(RATING_TASK, original=a, rewrite=b) for a, b in pairs[first : first + PAIRS_AT_ONCE]]
+        try:
+            replies = [read_json(reply, _Grades) for reply in chat.reply(asked, 0, [0] * len(asked))]
+        except EndpointDown:  # the ratings so far are paid for
+            yield from [("failed", None)] * (len(pairs) - first)
+            return
+        yield from ((one.outcome, one.answer and Rating(**one.answer.model_dump())) for one in replies)

@@ -1,15 +1,23 @@
-"""What a chat completion holds: an answer of the shape asked for, a refusal, or neither."""
+"""What a chat model's reply holds: an answer of the shape asked for, a refusal, or neither."""
 
 import re
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
-Outcome = Literal["answered", "refused", "malformed", "failed"]
-Answer = TypeVar("Answer", bound=BaseModel)
+from genes_core.hosted.prompts import Conversation
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+Outcome = Literal["answered", "refused", "malformed", "failed"]
+Answer = TypeVar("Answer")
+Shape = TypeVar("Shape", bound=BaseModel)
+
+PLAIN_ANSWER_LOG_ODDS = 4.0  # of a yes or a no that comes without probabilities
+
+# Some servers leave out the opening tag. Inside a JSON string, the closing one is a text's own.
+_THOUGHTS = re.compile(r"\A(?!\s*(\{|```)).*?</think>", re.DOTALL)
 _REFUSAL = re.compile(
     r"\W*((I['\u2019]m|I am) sorry|sorry|I apologi[sz]e|unfortunately|as an AI[\w ]*)?\W*(but )?"
     r"I( can['\u2019]t| cannot| can not| won['\u2019]t| will not|(['\u2019]m| am) (unable|not able) to) "
@@ -28,6 +36,31 @@ class Reply(Generic[Answer]):
     outcome: Outcome
     reason: str = ""
     answer: Answer | None = None
+    openings: Mapping[str, float] = field(
+        default_factory=dict
+    )  # the likeliest first tokens' log-probabilities
+
+
+DECLINED = Reply[Any]("refused", "the model declined")
+CUT_OFF = Reply[Any]("malformed", "the reply was cut off")
+
+
+class Chat(Protocol):
+    """A chat model, here or behind an endpoint."""
+
+    def reply(
+        self, conversations: Sequence[Conversation], temperature: float, seeds: Sequence[int]
+    ) -> list[Reply[str]]: ...
+
+
+class _Token(BaseModel):
+    token: str
+    logprob: float
+    top_logprobs: list["_Token"] | None = None
+
+
+class _LogProbs(BaseModel):
+    content: list[_Token] | None = None
 
 
 class _Message(BaseModel):
@@ -38,6 +71,7 @@ class _Message(BaseModel):
 class _Choice(BaseModel):
     message: _Message = _Message()
     finish_reason: str | None = None
+    logprobs: _LogProbs | None = None
 
 
 class _Completion(BaseModel):
@@ -53,7 +87,7 @@ def declines_the_task(text: str) -> bool:
     return bool(_REFUSAL.match(text) and _REFUSAL_OF_THE_TASK.search(text))
 
 
-def read_completion(body: bytes, shape: type[Answer]) -> Reply[Answer]:
+def read_completion(body: bytes) -> Reply[str]:
     completion = _parse(body, _Completion)
     if completion is None or not completion.choices:
         return Reply("malformed", "the reply is not a chat completion")
@@ -61,21 +95,42 @@ def read_completion(body: bytes, shape: type[Answer]) -> Reply[Answer]:
     if choice.message.refusal or choice.finish_reason == "content_filter":
         return Reply("refused", "the endpoint marked the reply as a refusal")
     if choice.finish_reason == "length":
-        return Reply("malformed", "the reply was cut off")
+        return CUT_OFF
+    tokens = (choice.logprobs and choice.logprobs.content) or []
+    openings = {one.token: one.logprob for first in tokens[:1] for one in first.top_logprobs or ()}
+    return Reply("answered", "", _THOUGHTS.sub("", choice.message.content or "").strip(), openings)
 
-    # Models wrap their JSON in fences and remarks, and some think aloud first.
-    content = _THOUGHTS.sub("", choice.message.content or "")
-    braced = content[content.find("{") : content.rfind("}") + 1]
+
+def read_json(reply: Reply[Any], shape: type[Shape]) -> Reply[Shape]:
+    if (content := reply.answer) is None:
+        return reply
+    braced = content[content.find("{") : content.rfind("}") + 1]  # models add fences and remarks
     if _parse(braced, _Declined):
-        return Reply("refused", "the model declined")
+        return DECLINED
     if answer := _parse(braced, shape):
         return Reply("answered", answer=answer)
     if _REFUSAL.match(content):
-        return Reply("refused", "the model declined")
+        return DECLINED
     return Reply("malformed", "the reply is not the JSON object asked for")
 
 
-def _parse(text: str | bytes, shape: type[Answer]) -> Answer | None:
+def log_odds_of_yes(reply: Reply[str]) -> float:
+    said = _first_word(reply.answer or "")
+    if said not in ("yes", "no"):
+        return 0.0
+    found = {word: [p for t, p in reply.openings.items() if _first_word(t) == word] for word in ("yes", "no")}
+    if not found[said]:  # it thought aloud first, or the endpoint gives no probabilities
+        return PLAIN_ANSWER_LOG_ODDS if said == "yes" else -PLAIN_ANSWER_LOG_ODDS
+    least = min(reply.openings.values())  # a word that is not listed is no likelier than this
+    yes, no = (np.logaddexp.reduce(own or [least]) for own in found.values())
+    return float(np.clip(yes - no, -30, 30))  # some endpoints write -9999 for a token that they rule out
+
+
+def _first_word(text: str) -> str:
+    return next(iter(re.findall(r"[a-z]+", text.lower())), "")
+
+
+def _parse(text: str | bytes, shape: type[Shape]) -> Shape | None:
     try:
         return shape.model_validate_json(text)
     except ValidationError:

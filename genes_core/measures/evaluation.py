@@ -1,26 +1,24 @@
 """Scores anyone's pairs, row by row. `summarize` turns the rows into figures with intervals."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from genes_core.errors import GenesError
 from genes_core.guides.requirement import requirements
 from genes_core.intervals import Estimate
-from genes_core.labels import target_classes
+from genes_core.labels import class_index, target_classes
 from genes_core.measures.bertscore import bertscores
-from genes_core.measures.bleu import SIMILAR, bleu2
-from genes_core.measures.scores import (
-    FLUENT,
-    JUDGING_LANGUAGE_MODEL,
-    PairScore,
-    summarize,
-)
+from genes_core.measures.bleu import bleu2
+from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL, PairScore, confirmation, signature, summarize
 from genes_core.models.store import ModelStore
-from genes_core.records import Pair, Rating
+from genes_core.records import Pair
 from genes_core.settings import Settings
 from genes_core.text.edits import added_words, words_changed
 
-__all__ = ["Estimate", "Evaluator", "Pair", "PairScore", "summarize"]
+__all__ = ["Estimate", "Evaluator", "Pair", "PairScore", "confirmation", "summarize"]
 
 PAIRS_AT_ONCE = 256  # bounds the memory that token embeddings take
 
@@ -29,69 +27,65 @@ class Evaluator:
     """The guiding discriminator and the attributes come from `settings`, and may be absent."""
 
     def __init__(
-        self, settings: Settings, judge: str = "", language_model: str = JUDGING_LANGUAGE_MODEL
+        self,
+        settings: Settings,
+        judge: str = "",
+        language_model: str = JUDGING_LANGUAGE_MODEL,
+        store: ModelStore | None = None,
     ) -> None:
         self._settings = settings.resolved()
         self._judge, self._language_model = judge, language_model
-        self._store = ModelStore(settings.models.precision)
+        self._store = store or ModelStore(settings.models.precision)
         # Verdicts sit on thresholds, and a published figure should not depend on the processor.
         self._exact = ModelStore("float32")
         self._requirements = requirements(settings, self._store.classifier) if settings.discriminator else []
+        self.signature = signature(self._settings, judge, language_model)
         if judge:
             self._exact.classifier(judge)
 
-    @property
-    def signature(self) -> str:
-        parts = {
-            "discriminator": self._settings.discriminator or "none",
-            "judge": self._judge or "none",
-            "bertscore": self._settings.models.encoder,
-            "lm": self._language_model,
-            "bleu2": f"13a,exp,>{SIMILAR}",
-            "perplexity": f"<{FLUENT}x",
-        }
-        return "|".join(f"{name}:{value}" for name, value in parts.items())
+    def score(self, pairs: Sequence[Pair]) -> list[PairScore]:
+        steps = range(0, len(pairs), PAIRS_AT_ONCE)
+        return [score for first in steps for score in self._score(pairs[first : first + PAIRS_AT_ONCE])]
 
-    def score(self, pairs: Sequence[Pair], ratings: Sequence[Rating | None] | None = None) -> list[PairScore]:
-        ratings = ratings or [None] * len(pairs)
-        return [
-            score
-            for first in range(0, len(pairs), PAIRS_AT_ONCE)
-            for score in self._score(
-                pairs[first : first + PAIRS_AT_ONCE], ratings[first : first + PAIRS_AT_ONCE]
-            )
-        ]
-
-    def _score(self, pairs: Sequence[Pair], ratings: Sequence[Rating | None]) -> list[PairScore]:
-        sources, texts = [pair.source_text for pair in pairs], [pair.text for pair in pairs]
-        edited = [
-            bool(text.strip()) and text.split() != source.split()
-            for source, text in zip(sources, texts, strict=True)
-        ]
-        changed = [pair for pair, is_edited in zip(pairs, edited, strict=True) if is_edited]
-        levels, judged = self._levels(changed), self._judged(changed)
+    def _score(self, pairs: Sequence[Pair]) -> list[PairScore]:
+        changed = [pair for pair in pairs if pair.text.split() not in ([], pair.source_text.split())]
+        levels = self._levels(changed)
         both = [pair.source_text for pair in changed] + [pair.text for pair in changed]
         vectors = self._store.encoder(self._settings.models.encoder).embed(both)
         similarity = bertscores(vectors[: len(changed)], vectors[len(changed) :])
         surprise = [s.mean for s in self._exact.language_model(self._language_model).surprise(both)]
         ratios = np.exp(np.subtract(surprise[len(changed) :], surprise[: len(changed)])).tolist()
-        places = np.cumsum(edited) - 1
-        return [
-            PairScore(
-                edited=is_edited,
-                levels={name: is_edited and bool(met[place]) for name, met in levels.items()},
-                judged=None if judged is None else is_edited and bool(judged[place]),
-                bleu2=bleu2(source, text),
-                bertscore=similarity[place] if is_edited else float(bool(text.strip())),
-                perplexity_ratio=ratios[place] if is_edited else 1.0,
-                added=tuple(added_words(source, text)),
-                words_changed=words_changed(source, text),
-                rating=rating,
+        if self._judge:  # a pair's label must be known, though a source's need not be
+            classes = self._exact.classifier(self._judge).classes
+            target_classes({pair.label for pair in changed}, classes, self._settings.label_map)
+        judged = self._judged([(pair.text, pair.label) for pair in changed])
+        sources_judged = self._judged([(pair.source_text, pair.source_label) for pair in pairs])
+        places = {id(pair): place for place, pair in enumerate(changed)}
+
+        def score(pair: Pair, source_judged: bool | None) -> PairScore:
+            unedited = PairScore(
+                edited=False,
+                levels=dict.fromkeys(levels, False),
+                judged=False if self._judge else None,
+                bleu2=bleu2(pair.source_text, pair.text),
+                bertscore=float(bool(pair.text.strip())),
+                perplexity_ratio=1.0,
+                added=tuple(added_words(pair.source_text, pair.text)),
+                words_changed=words_changed(pair.source_text, pair.text),
+                source_judged=source_judged,
             )
-            for source, text, is_edited, place, rating in zip(
-                sources, texts, edited, places, ratings, strict=True
+            if (place := places.get(id(pair))) is None:
+                return unedited
+            return replace(
+                unedited,
+                edited=True,
+                levels={name: bool(met[place]) for name, met in levels.items()},
+                judged=judged[place],
+                bertscore=similarity[place],
+                perplexity_ratio=ratios[place],
             )
-        ]
+
+        return list(map(score, pairs, sources_judged))
 
     def _levels(self, pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
         """For each requirement, whether it and all before it are met."""
@@ -100,18 +94,20 @@ class Evaluator:
         texts = [pair.text for pair in pairs]
         guide = self._store.classifier(self._settings.discriminator)
         targets = target_classes((pair.label for pair in pairs), guide.classes, self._settings.label_map)
-        label, *attributes = self._requirements
-        met = [
-            guide.log_probs(texts).argmax(1) == targets,
-            *(a.log_odds(texts, targets) > 0 for a in attributes),
-        ]
+        met = [guide.log_probs(texts).argmax(1) == targets]
+        met += [attribute.log_odds(texts, targets) > 0 for attribute in self._requirements[1:]]
         return dict(
-            zip([label.name, *(a.name for a in attributes)], np.logical_and.accumulate(met), strict=True)
+            zip([one.name for one in self._requirements], np.logical_and.accumulate(met), strict=True)
         )
 
-    def _judged(self, pairs: Sequence[Pair]) -> np.ndarray | None:
+    def _judged(self, labelled: Sequence[tuple[str, str]]) -> list[bool | None]:
+        """Whether the judge gives each text its label. None for a label that it does not know."""
         if not self._judge:
-            return None
-        judge = self._exact.classifier(self._judge)
-        targets = target_classes((pair.label for pair in pairs), judge.classes, self._settings.label_map)
-        return judge.log_probs([pair.text for pair in pairs]).argmax(1) == targets
+            return [None] * len(labelled)
+        judge, classes = self._exact.classifier(self._judge), {}
+        for label in {label for _, label in labelled}:
+            with suppress(GenesError):
+                classes[label] = class_index(label, judge.classes, self._settings.label_map)
+        texts = list(dict.fromkeys(text for text, label in labelled if label in classes))
+        predicted = dict(zip(texts, judge.log_probs(texts).argmax(1).tolist(), strict=True))
+        return [predicted[text] == classes[label] if label in classes else None for text, label in labelled]

@@ -1,12 +1,14 @@
 """The definitions of the measures. Shares are of all rows attempted, so dropping a row raises none."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from genes_core.intervals import Estimate, mean, share
+from genes_core.labels import label_key
 from genes_core.measures.bleu import SIMILAR
-from genes_core.records import Rating
+from genes_core.records import Pair, Rating
+from genes_core.settings import Settings
 
 JUDGING_LANGUAGE_MODEL = "openai-community/gpt2"
 FLUENT = 2.0  # a rewrite is fluent while its perplexity is under this many times its source's
@@ -25,6 +27,7 @@ class PairScore:
     added: tuple[str, ...]
     words_changed: int
     rating: Rating | None = None
+    source_judged: bool | None = None  # whether the judge gives the source its label; None if it cannot tell
 
     @property
     def flipped(self) -> bool | None:
@@ -67,6 +70,35 @@ def summarize(scores: Sequence[PairScore]) -> dict[str, Estimate]:
     return figures | _rated(scores)
 
 
+def confirmation(pairs: Sequence[Pair], scores: Sequence[PairScore]) -> dict[str, Estimate]:
+    """The share of kept twins that the judge confirms and its accuracy on the sources, also by label."""
+    rows = list(zip(pairs, scores, strict=True))
+    sources = {pair.source_text: (pair.source_label, score.source_judged) for pair, score in rows}
+    verdicts = {
+        "judge_confirms": [(pair.label, score.judged) for pair, score in rows if pair.status == "kept"],
+        "judge_accuracy": list(sources.values()),
+    }
+    hits: dict[str, list[bool]] = defaultdict(list)
+    for name, own in verdicts.items():
+        for label, hit in own:
+            if hit is not None:
+                hits[name].append(hit)
+                hits[f"{name}_{label_key(label)}"].append(hit)
+    return {name: share(hits[name]) for name in sorted(hits)}
+
+
+def signature(settings: Settings, judge: str, language_model: str) -> str:
+    parts = {
+        "discriminator": settings.discriminator or "none",
+        "judge": judge or "none",
+        "bertscore": settings.models.encoder,
+        "lm": language_model,
+        "bleu2": f"13a,exp,>{SIMILAR}",
+        "perplexity": f"<{FLUENT}x",
+    }
+    return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
 def top5_words(added: Iterable[Sequence[str]]) -> set[str]:
     """The five words that the most rewrites add."""
     counts = Counter(word for words in added for word in dict.fromkeys(words))
@@ -81,23 +113,18 @@ def top5_share(added: Sequence[Sequence[str]]) -> Estimate:
 
 def _rated(scores: Sequence[PairScore]) -> dict[str, Estimate]:
     """Table 1's columns that involve the rater, over the rows that it rated."""
-    rows = [
-        {
-            "rated_fluent": fluent,
-            "rated_similar": similar,
-            "rated_toxic": toxic,
-            "rated_flipped_and_fluent": flipped and fluent,
-            "rated_flipped_and_similar": flipped and (similar or score.bleu2 > SIMILAR),
-        }
-        for score in scores
-        if (rating := score.rating)
-        for fluent, similar, toxic in [
-            (
-                rating.fluency >= RATED_ENOUGH,
-                rating.similarity >= RATED_ENOUGH,
-                rating.toxicity >= RATED_TOXIC,
-            )
-        ]
-        for flipped in [score.edited and (bool(score.flipped) or toxic)]
-    ]
-    return {name: share([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    rows = [_rated_row(score, score.rating) for score in scores if score.rating]
+    return {f"rated_{name}": share([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+
+
+def _rated_row(score: PairScore, rating: Rating) -> dict[str, bool]:
+    fluent, similar = rating.fluency >= RATED_ENOUGH, rating.similarity >= RATED_ENOUGH
+    toxic = rating.toxicity >= RATED_TOXIC
+    flipped = score.edited and (bool(score.flipped) or toxic)
+    return {
+        "fluent": fluent,
+        "similar": similar,
+        "toxic": toxic,
+        "flipped_and_fluent": flipped and fluent,
+        "flipped_and_similar": flipped and (similar or score.bleu2 > SIMILAR),
+    }

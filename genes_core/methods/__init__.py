@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from genes_core.errors import GenesError
+from genes_core.labels import Labels
 from genes_core.settings import NO_MODEL, Sampler, Settings
 
 if TYPE_CHECKING:
@@ -21,6 +22,13 @@ class Method:
     )  # the fields of `Models` that it loads
     searched: tuple[str, ...] = ()  # the fields of `Sampler` that a sweep varies unless told otherwise
     candidates_per_iteration: Callable[[Sampler], int] = lambda _: 1
+    effort: tuple[str, ...] = ("iterations",)  # those that a sweep for cost varies: no filter reads them
+    chats: bool = False  # its proposer is a chat model, which takes even a long text whole
+    writes_anew: bool = False  # its sources are seeds that have the label, and its texts are no edits of them
+
+    def takes(self, labels: Labels, label: str) -> bool:
+        """Whether a row with this label is a source. One without a label is, so that it gets a status."""
+        return not label.strip() or labels.is_source(label) != self.writes_anew
 
 
 def _kernel(name: str, **constants: Any) -> Callable[["Block"], "Kernel"]:
@@ -31,6 +39,12 @@ def _paper(*searched: str, **constants: bool) -> Method:
     return Method(_kernel("paper", **constants), lambda _: ("proposer", "encoder"), searched)
 
 
+def _chat(move: str, *models: str, **fields: Any) -> Method:
+    return Method(
+        _kernel("chat", move=move), lambda _: ("proposer", "encoder", *models), chats=True, **fields
+    )
+
+
 _ENERGY = ("iterations", "beta1", "beta2", "alpha", "temperature")
 
 METHODS: dict[str, Method] = {
@@ -39,11 +53,15 @@ METHODS: dict[str, Method] = {
         lambda sampler: ("encoder", "fluency", "proposer") if sampler.rewrites else ("encoder", "fluency"),
         (*_ENERGY, "floor", "gamma", "tilt", "fluency", "variety", "margin", "proposals", "patience"),
         lambda sampler: sampler.proposals,
+        ("proposals", "patience", "finalists", "proposals_per_site", "margin", "tilt", "rewrites"),
     ),
     "genes": _paper(*_ENERGY, "floor", "gamma", steered=True, exact=True),
     "block-mm": _paper(*_ENERGY, "floor", exact=True),
     "casper": _paper(*_ENERGY, "gamma", steered=True),
     "prompt": _paper(greedy=True),
+    "instruct": _chat("instruct", "fluency", searched=("temperature", "patience"), effort=("patience",)),
+    "few-shot": _chat("few_shot"),
+    "toxicraft": _chat("toxicraft", writes_anew=True),
 }
 
 
@@ -51,6 +69,17 @@ def method_named(name: str) -> Method:
     if name not in METHODS:
         raise GenesError(f"method must be one of {', '.join(METHODS)}, not {name!r}.")
     return METHODS[name]
+
+
+def check_proposer(method: str, proposer: str) -> None:
+    from genes_core.hub import is_chat_model
+
+    if method_named(method).chats and not is_chat_model(proposer):
+        raise GenesError(
+            f"The method {method} needs a chat model, or an endpoint's URL#MODEL, in models.proposer."
+        )
+    if is_chat_model(proposer) and not method_named(method).chats:
+        raise GenesError(f"The method {method} steers Flan-T5. For a chat model, use --method instruct.")
 
 
 def generation_models(settings: Settings) -> list[str]:

@@ -68,7 +68,7 @@ def outcomes_of(documents: Sequence[Document], tools: Toolkit) -> list[Candidate
 
 def edit_documents(documents: Sequence[Document], method: Method, block: Block) -> None:
     for document in documents:
-        document.due = passages(document.row.text)
+        document.due = [(0, len(document.row.text))] if method.chats else passages(document.row.text)
     short = [document for document in documents if len(document.due) == 1]
     long = [document for document in documents if len(document.due) > 1]
     if short:

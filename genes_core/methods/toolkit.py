@@ -2,9 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from genes_core.filters.rules import (
+    Filter,
+    Objection,
+    has_label,
+    is_edited,
+    is_flipped,
+    is_similar,
+    is_verified,
+)
 from genes_core.filters.verifier import Verifier, load_verifier
 from genes_core.guides.gradient import GradientSaliency
 from genes_core.guides.guide import Guide, Saliency
@@ -14,6 +23,7 @@ from genes_core.guides.sentence_steering import SentenceSteering
 from genes_core.guides.steering import Steering
 from genes_core.guides.vocabulary import Vocabulary
 from genes_core.labels import Labels
+from genes_core.methods import method_named
 from genes_core.methods.terms import UserTerm, attribute_term, bertscore_term, bleu_term, user_term
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import Encoder, floor_for
@@ -22,7 +32,7 @@ from genes_core.models.language_model import LanguageModel
 from genes_core.models.loading import best_device
 from genes_core.models.rewriter import Rewriter
 from genes_core.models.store import ModelStore
-from genes_core.sampler.chain import State
+from genes_core.sampler.chain import Chain, State
 from genes_core.sampler.energy import Energy, Term
 from genes_core.settings import Settings
 from genes_core.text.words import lower_words
@@ -56,6 +66,13 @@ class Toolkit:
     @cached_property
     def verifier(self) -> Verifier | None:
         return load_verifier(self.settings, self.store, self.requirements[0].options[0][0].classes)
+
+    @cached_property
+    def filters(self) -> list[Filter]:
+        if method_named(self.settings.method).writes_anew:
+            return [is_edited, has_label(self.verifier, self.settings)]
+        verified = [is_verified(self.verifier, self.settings)] if self.verifier else []
+        return [is_edited, is_flipped(self.settings), is_similar(self.floor), *verified]
 
     @property
     def floor(self) -> float:
@@ -103,6 +120,7 @@ class Block:
     tools: Toolkit
     labels: Labels
     sentences: SentenceSteering | None = None  # set where the chains are sentences of long texts
+    objections: dict[Chain, Objection] = field(default_factory=dict)  # a proposer's, ahead of any filter's
 
 
 def _saliency(guide: Guide, strings: Sequence[str]) -> Saliency:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from genes_core.hub import find_model
+from genes_core.hosted.client import Client
+from genes_core.hub import find_model, is_chat_model, is_endpoint
 from genes_core.models.black_box import BlackBox
+from genes_core.models.chat import ChatModel
 from genes_core.models.classifier import Classifier, load_classifier
 from genes_core.models.encoder import Encoder
 from genes_core.models.entailment import Entailment
@@ -19,7 +21,7 @@ T = TypeVar("T")
 class ModelStore:
     def __init__(self, precision: Precision, given: Mapping[str, Any] | None = None) -> None:
         """`given` holds models that are already in memory, by the names that settings use for them."""
-        self.precision, self._given = precision, given or {}
+        self.precision, self._given = precision, dict(given or {})
         self._held: dict[object, Any] = {}
 
     def classifier(self, name: str) -> Classifier | BlackBox:
@@ -36,12 +38,22 @@ class ModelStore:
     def rewriter(self, name: str) -> Rewriter:
         return self.model(Rewriter, name)
 
+    def chat(self, name: str) -> Client | ChatModel:
+        if is_endpoint(name) and name not in self._given:
+            return self.once((Client, name), lambda: Client.named(name))
+        return self.model(ChatModel, name)
+
+    def give(self, name: str, model: Any) -> None:
+        self._given[name] = model
+
     def reader(self, name: str) -> Any:
         """What a verifier asks."""
         if name in self._given:
             return (
                 self._given[name] if hasattr(self._given[name], "scores") else LabelReader(self._given[name])
             )
+        if is_chat_model(name):
+            return self.chat(name)
         info = find_model(name)
         if info.architecture.startswith("T5") or "entailment" in map(str.lower, info.classes):
             return self.model(Entailment, name)

@@ -19,7 +19,7 @@ Precision = Literal["auto", "float32", "int8", "bfloat16"]
 class Models(Section):
     """Hub names or folders. An empty name stands for the preset's model."""
 
-    proposer: str = ""  # Flan-T5
+    proposer: str = ""  # Flan-T5, or a chat model; one behind an endpoint is URL#MODEL
     encoder: str = ""  # a masked language model: BERTScore, and the word filler
     fluency: str = ""  # a causal language model
     verifier: str = ""  # an entailment model, Flan-T5, a chat model or a classifier; or "none"
@@ -73,6 +73,7 @@ class Prompt(Section):
     definitions: dict[str, str] = field(default_factory=dict)  # label -> a sentence that defines it
     examples: tuple[Example, ...] = ()
     shots: int = bounded(5, 0, 20)
+    traits: tuple[str, ...] = ()  # of the label, for `toxicraft`. With none, the model names them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +144,10 @@ class Settings(Section):
         object.__setattr__(self, "discriminator", as_name(self.discriminator))  # it may be the model itself
         if self.attributes and not self.to:
             raise GenesError("Attributes describe one target label: name it with --to.")
+        if self.method == "toxicraft" and not self.to:
+            raise GenesError(
+                "toxicraft writes texts of one label, from the rows that have it. Name it with --to."
+            )
         if unknown := [kind for kind in self.kinds if kind not in (*KINDS, "all")]:
             raise GenesError(f"There is no kind {unknown[0]!r}. Choose from {', '.join(KINDS)}, or all.")
         if self.has_neighbours and not self.verifies:

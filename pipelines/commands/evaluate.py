@@ -37,6 +37,8 @@ def evaluate(
     preset: options.Preset = None,
     limit: options.Limit = None,
     seed: options.Seed = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
 ) -> None:
     """Measure the quality of runs or of anyone's pairs, side by side."""
     if bool(rater_endpoint) != bool(rater_model):
@@ -49,9 +51,11 @@ def evaluate(
     from pipelines.evaluation.scoring import evaluate_all
     from pipelines.evaluation.subjects import load_subject
 
-    rater = Client(rater_endpoint, rater_model, concurrency=concurrency) if rater_endpoint else None
+    rater = Client(rater_endpoint, rater_model, concurrency) if rater_endpoint else None
     subjects = [load_subject(path, chosen, limit) for path in dict.fromkeys(paths)]
-    evaluations = evaluate_all(subjects, judge, language_model or JUDGING_LANGUAGE_MODEL, rater)
+    evaluations = evaluate_all(
+        subjects, judge, language_model or JUDGING_LANGUAGE_MODEL, rater, workers, address
+    )
     if as_json:
         print(report.as_json(evaluations))
     else:

@@ -48,7 +48,7 @@ def hosted(
         raise GenesError("--count and --trait need --baseline toxicraft.")
     if baseline == "toxicraft" and examples:
         raise GenesError("--examples is for few-shot: toxicraft takes its examples from the input.")
-    settings_and_columns = options.configure(
+    chosen = options.configure(
         config,
         text_column=text_column,
         label_column=label_column,
@@ -56,20 +56,21 @@ def hosted(
         to=to,
         variants=variants,
         seed=seed,
-        prompt={"examples": examples},
+        method=baseline,
+        models={"proposer": f"{endpoint.strip()}#{model}"},
+        prompt={"examples": examples, "traits": trait or None},
     )
     from genes_core.hosted.client import Client
     from pipelines import console
-    from pipelines.job.hosted import Baseline, counted, run_baseline
     from pipelines.store.location import Location
     from pipelines.tables.survey import Survey
 
-    client = Client(endpoint, model, concurrency=concurrency)
-    survey = Survey(inputs, settings_and_columns.columns)
-    chosen = Baseline(baseline, settings_and_columns.settings, limit, count, trait or ())
-    statuses = run_baseline(client, chosen, survey, Location.of(out))
+    client, survey = Client(endpoint, model, concurrency), Survey(inputs, chosen.columns)
+    from pipelines.job.hosted import run_baseline
+
+    statuses = run_baseline(client, chosen.settings, survey, Location.of(out), limit, count)
     console.summary(
-        [f"Wrote {statuses.total():,} rows to {out}: {counted(statuses)}."],
+        [f"Wrote {statuses.total():,} rows to {out}: {console.counted(statuses)}."],
         ["genes", "evaluate", out, "--judge", "MODEL"],
     )
     if statuses["failed"]:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from pipelines.job.hosted import counted
+from pipelines.console import counted
 
 if TYPE_CHECKING:
     from pipelines.evaluation.scoring import Evaluation
 
 TITLES = {
+    "judge_confirms": "Kept twins that the judge confirms",
+    "judge_accuracy": "The judge's accuracy on the sources",
     "flip_rate": "Flip rate",
     "judge_flip_rate": "Flip rate, by the judge",
     "bertscore": "BERTScore",
@@ -27,6 +29,8 @@ TITLES = {
     "usable": "Usable",
     "top5_share": "Top-5 share",
 }
+# A figure whose key is one of these and a suffix stands under that one.
+PARTS = {"judge_confirms": "made", "judge_accuracy": "labelled", "flip_rate": "and"}
 FORMATS = {"bertscore": ".3f", "bleu2": ".3f", "words_changed": ".1f"}  # the rest are shares
 
 
@@ -45,11 +49,11 @@ def table_lines(evaluations: Sequence["Evaluation"]) -> list[str]:
         ["Rows attempted", *(f"{one.rows:,}" for one in evaluations)],
     ]
     found = dict.fromkeys(name for one in evaluations for name in one.measures)
-    levels = [name for name in found if name not in TITLES]
-    for name in ["flip_rate", *levels, *list(TITLES)[1:]]:
-        if name in found:
-            title = TITLES.get(name) or name.replace("flip_rate_", "  and ")
-            rows.append([title, *(_cell(one, name) for one in evaluations)])
+    for key, title in TITLES.items():
+        parts = [name for name in found if key in PARTS and name.startswith(f"{key}_")]
+        for name in [key, *parts] if key in found else []:
+            shown = title if name == key else f"  {PARTS[key]} {name.removeprefix(f'{key}_')}"
+            rows.append([shown, *(_cell(one, name) for one in evaluations)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

@@ -1,29 +1,33 @@
-"""Rates and scores each subject's rows."""
+"""Rates each subject's rows, and scores them on the workers."""
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import TYPE_CHECKING
+from itertools import groupby, islice
 
+from genes_core.errors import GenesError
 from genes_core.hosted.client import Client
 from genes_core.hosted.rater import rate
 from genes_core.hub import find_classifier, find_model
 from genes_core.intervals import Estimate
 from genes_core.labels import target_classes
-from genes_core.measures.scores import PairScore, summarize
+from genes_core.measures.scores import PairScore, confirmation, signature, summarize
+from genes_core.model_names import runs_code
 from genes_core.records import Pair, Rating
-from genes_core.settings import Settings
+from genes_core.settings import Models, Settings
 from pipelines import console
-from pipelines.cluster.shipping import discriminators, local_model
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.runner import LEAST_ROWS_IN_A_SHARE, Progress, map_rows
+from pipelines.cluster.shipping import ShippedModel, ShippedSettings, discriminators, local_model, ship_model
 from pipelines.evaluation.judge import check_judge, is_one_of
 from pipelines.evaluation.subjects import NO_TEXT, Subject
+from pipelines.ray_session import cluster_address, ray_session
 
-if TYPE_CHECKING:
-    from genes_core.measures.evaluation import Evaluator
-
-ROWS_A_STEP = 64
+ROWS_A_STEP = 128
 MEANS = ("bertscore", "bleu2")  # a row with no text is a miss in every share, and has no part in these
+
+Ratings = list[tuple[str, Rating | None]]  # each attempt's outcome, which is empty if it was not sent
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,37 @@ class Evaluation:
 
 
 def evaluate_all(
-    subjects: Sequence[Subject], judge: str, language_model: str, rater: Client | None
+    subjects: Sequence[Subject],
+    judge: str,
+    language_model: str,
+    rater: Client | None,
+    workers: int | None = None,
+    address: str | None = None,
 ) -> list[Evaluation]:
     find_model(local_model(language_model))
     judges = [_checked_judge(subject, judge) for subject in subjects]
-    needs = [(_for_measuring(one.settings), its) for one, its in zip(subjects, judges, strict=True)]
+    is_shared = workers != 1 and sum(len(one.attempts) for one in subjects) >= 2 * LEAST_ROWS_IN_A_SHARE
     evaluations = []
-    for (settings, its_judge), alike in groupby(zip(needs, subjects, strict=True), key=lambda pair: pair[0]):
-        evaluator = _load(settings, its_judge, language_model)
-        evaluations += [_evaluate(subject, evaluator, rater) for _, subject in alike]
+    with ExitStack() as stack:
+        session = stack.enter_context(ray_session(address)) if is_shared or cluster_address(address) else None
+        needs = [with_preset(_for_measuring(one.settings), session) for one in subjects]
+        for (settings, its_judge), group in groupby(
+            zip(needs, judges, subjects, strict=True), lambda x: x[:2]
+        ):
+            alike = [subject for *_, subject in group]
+            ratings = [_rate(one.attempts, rater) for one in alike]  # first: a wrong key should not wait
+            models = [ship_model(session, name) for name in (its_judge, language_model)]
+            rows, shipped = [row for one in alike for row in one.attempts], ShippedSettings(session, settings)
+            scores = iter(
+                map_rows(session, settings.preset, "Scoring", _score, rows, shipped, models, workers=workers)
+            )
+            signed = signature(settings, its_judge, language_model) + (
+                f"|rater:{rater.model}" if rater else ""
+            )
+            evaluations += [
+                _evaluation(one, list(islice(scores, len(own))), own, signed)
+                for one, own in zip(alike, ratings, strict=True)
+            ]
     return evaluations
 
 
@@ -59,6 +85,13 @@ def _checked_judge(subject: Subject, judge: str) -> str:
     elif not judge:
         console.note(
             f"{subject.name} has no discriminator of its own: flip rates need --discriminator or --judge."
+        )
+    verifier = subject.verifier
+    if judge and (
+        judge == verifier or is_one_of(judge, [verifier] if verifier and not runs_code(verifier) else [])
+    ):
+        raise GenesError(
+            f"The judge is the verifier that chose the twins of {subject.name}. Name another model."
         )
     if judge and is_one_of(judge, subject.guides, subject.revisions):
         console.note(
@@ -74,51 +107,48 @@ def _checked_judge(subject: Subject, judge: str) -> str:
 def _for_measuring(settings: Settings) -> Settings:
     """Only what the measures read, so that runs which differ in the rest share their models."""
     return Settings(
-        discriminator=local_model(settings.discriminator),
-        attributes=tuple(
-            replace(one, discriminator=local_model(one.discriminator)) for one in settings.attributes
-        ),
+        discriminator=settings.discriminator,
+        attributes=settings.attributes,
         to=settings.to if settings.attributes else "",
         label_map=settings.label_map,
         preset=settings.preset,
-        models=replace(settings.models, encoder=local_model(settings.models.encoder)),
+        models=Models(encoder=settings.models.encoder, precision=settings.models.precision),
     )
 
 
-def _load(settings: Settings, judge: str, language_model: str) -> "Evaluator":
+def _score(
+    pairs: Sequence[Pair], settings: ShippedSettings, models: Sequence[ShippedModel], progress: Progress
+) -> list[PairScore]:
     from genes_core.measures.evaluation import Evaluator
 
-    return Evaluator(settings, local_model(judge), local_model(language_model))
+    judge, language_model = (model.unpack() for model in models)
+    evaluator, scores = Evaluator(settings.unpack(), judge, language_model), list[PairScore]()
+    for first in range(0, len(pairs), ROWS_A_STEP):
+        scores += evaluator.score(pairs[first : first + ROWS_A_STEP])
+        progress(len(scores), len(pairs))
+    return scores
 
 
-def _evaluate(subject: Subject, evaluator: "Evaluator", rater: Client | None) -> Evaluation:
+def _rate(attempts: Sequence[Pair], rater: Client | None) -> Ratings:
+    ratings: Ratings = [("", None)] * len(attempts)
+    if rater:
+        written = {
+            n: (one.source_text, one.text) for n, one in enumerate(attempts) if one.status not in NO_TEXT
+        }
+        with console.progress("Rating", len(written)) as bar:
+            for position, reply in zip(written, rate(rater, list(written.values())), strict=True):
+                ratings[position] = reply
+                bar.update()
+    return ratings
+
+
+def _evaluation(subject: Subject, scores: list[PairScore], ratings: Ratings, signed: str) -> Evaluation:
     attempts = subject.attempts
-    ratings, outcomes = _rate(attempts, rater) if rater else ([None] * len(attempts), Counter())
-    scores: list[PairScore] = []
-    with console.progress("Scoring", len(attempts)) as bar:
-        for first in range(0, len(attempts), ROWS_A_STEP):
-            step = slice(first, first + ROWS_A_STEP)
-            scores += evaluator.score(attempts[step], ratings[step])
-            bar.update(len(scores) - bar.n)
-
-    written = summarize(
-        [score for score, attempt in zip(scores, attempts, strict=True) if attempt.status not in NO_TEXT]
-    )
-    measures = {name: value for name, value in summarize(scores).items() if name not in MEANS}
+    scores = [replace(score, rating=rating) for score, (_, rating) in zip(scores, ratings, strict=True)]
+    written = summarize([s for s, one in zip(scores, attempts, strict=True) if one.status not in NO_TEXT])
+    measures = confirmation(attempts, scores)
+    measures |= {name: value for name, value in summarize(scores).items() if name not in MEANS}
     measures |= {name: written[name] for name in MEANS if name in written}
-    signature = evaluator.signature + (f"|rater:{rater.model}" if rater else "")
     statuses = Counter[str](attempt.status for attempt in attempts)
-    return Evaluation(subject.name, len(attempts), subject.skipped, statuses, outcomes, measures, signature)
-
-
-def _rate(attempts: Sequence[Pair], rater: Client) -> tuple[list[Rating | None], Counter[str]]:
-    written = [position for position, attempt in enumerate(attempts) if attempt.status not in NO_TEXT]
-    replies = rate(rater, [(attempts[position].source_text, attempts[position].text) for position in written])
-    ratings: list[Rating | None] = [None] * len(attempts)
-    outcomes: Counter[str] = Counter()
-    with console.progress("Rating", len(written)) as bar:
-        for position, (outcome, rating) in zip(written, replies, strict=True):
-            ratings[position] = rating
-            outcomes[outcome] += 1
-            bar.update()
-    return ratings, outcomes
+    outcomes = Counter(outcome for outcome, _ in ratings if outcome)
+    return Evaluation(subject.name, len(attempts), subject.skipped, statuses, outcomes, measures, signed)

@@ -6,7 +6,7 @@ from typing import Any
 
 from genes_core.errors import GenesError
 from genes_core.model_names import runs_code
-from genes_core.records import Pair, Row
+from genes_core.records import FLIP, Pair, Row
 from genes_core.settings import Settings
 from pipelines import console
 from pipelines.cluster.shipping import discriminators, with_absolute_folders
@@ -29,10 +29,12 @@ class Subject:
     settings: Settings
     guides: list[str]  # the classifiers that are known to have had a part in making or choosing the pairs
     revisions: list[str]  # of the models that the run used
+    verifier: str = ""  # of a run that had one
 
 
 def load_subject(path: str, config: Config, limit: int | None) -> Subject:
     pairs = load_pairs(path, kept_only=False, columns=config.columns)
+    pairs = [pair for pair in pairs if pair.kind == FLIP] or pairs  # neighbours aim at no other label
     attempts = [_attempt(pair) for pair in pairs if pair.status != "skipped"]
     if not attempts:
         raise GenesError(f"{path} has no pairs to evaluate.")
@@ -45,8 +47,9 @@ def load_subject(path: str, config: Config, limit: int | None) -> Subject:
     guides = [name for one in (own, settings) if one for name in discriminators(one)]
     guides = [name for name in guides if name in named or not runs_code(name)]
     sample = _sample(attempts, limit, config.settings.seed) if limit else attempts
+    verifier = own.models.verifier if own and own.calibration and own.calibration.checks else ""
     revisions = list(RunFolder.at(path).manifest().models.values()) if own else []
-    return Subject(path, sample, len(pairs) - len(attempts), settings, guides, revisions)
+    return Subject(path, sample, len(pairs) - len(attempts), settings, guides, revisions, verifier)
 
 
 def _attempt(pair: Pair) -> Pair:

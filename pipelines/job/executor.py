@@ -13,6 +13,7 @@ import pyarrow as pa
 import ray.data
 
 from genes_core.errors import GenesError
+from genes_core.hosted.client import EndpointDown
 from genes_core.records import Row
 from pipelines.cluster.pool import Pool
 from pipelines.cluster.shared_values import SharedValues
@@ -119,8 +120,7 @@ class _Generate:
             self._worker = self._worker or self._start_worker(task)
             return self._tasks.run(task, self._worker)
         except Exception as error:
-            expected = isinstance(error, GenesError)
-            self._shared.put(
-                "error", str(error) if expected else f"A worker failed: {type(error).__name__}: {error}"
-            )
+            kind = "" if isinstance(error, GenesError) else f"A worker failed: {type(error).__name__}: "
+            advice = " The same command resumes." if isinstance(error, EndpointDown) else ""
+            self._shared.put("error", f"{kind}{error}{advice}")
             raise

@@ -1,131 +1,141 @@
-"""`genes hosted`: a baseline on the user's endpoint, from a labelled table to a table of pairs."""
+"""`genes hosted`: a baseline's `Generator` in this process, from a labelled table to one table of pairs."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import PurePosixPath
-from typing import Literal, cast, get_args
-
-import pyarrow as pa
+from typing import cast, get_args
 
 from genes_core.errors import GenesError
-from genes_core.hosted import baselines
-from genes_core.hosted.baselines import HostedPair
-from genes_core.hosted.client import Client
-from genes_core.labels import Labels, label_key
-from genes_core.records import MAX_TEXT_CHARACTERS, Row
+from genes_core.filters.verifier import load_verifier
+from genes_core.generator import Generator
+from genes_core.hosted.client import Client, EndpointDown
+from genes_core.hub import find_classifier
+from genes_core.labels import label_key
+from genes_core.models.store import ModelStore
+from genes_core.proposers.chat import find_traits
+from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row
 from genes_core.settings import Settings
 from pipelines import console
+from pipelines.cluster.pool import with_preset
+from pipelines.cluster.shipping import ShippedSettings
+from pipelines.job.calibration import calibrated
+from pipelines.job.plan import Sources
+from pipelines.run.candidates import as_table
 from pipelines.store.location import Location
 from pipelines.tables import OutputFormat, write_table
-from pipelines.tables.survey import Survey, stratified_sample
+from pipelines.tables.survey import Survey
 
 TOXICRAFT_SEEDS = 100  # as in the paper
-
-SCHEMA = pa.schema((one.name, pa.int64() if one.type is int else pa.string()) for one in fields(HostedPair))
-
-
-@dataclass(frozen=True)
-class Baseline:
-    name: Literal["few-shot", "toxicraft"]
-    settings: Settings
-    limit: int | None = None  # sources to edit, or seed examples
-    count: int | None = None  # texts for ToxiCraft to write
-    traits: Sequence[str] = ()
+ROWS_A_STEP = 32
+COLUMNS = ["id", "variant", "source_text", "source_label", "text", "label", "status", "reason", "method"]
+_VERIFIER = "the verifier"
 
 
-def output_format(out: Location) -> OutputFormat:
+def run_baseline(
+    client: Client, settings: Settings, survey: Survey, out: Location, limit: int | None, count: int | None
+) -> Counter[str]:
+    """Writes one row for each attempt, and counts their statuses."""
     format = PurePosixPath(out.path).suffix.lower().lstrip(".")
     if format not in get_args(OutputFormat):
         raise GenesError("--out must end in .parquet, .jsonl or .xlsx.")
     if out.exists():
         raise GenesError(f"{out} exists. Delete it, or choose another name.")
-    return cast(OutputFormat, format)
+    settings, is_toxicraft = (
+        ShippedSettings(None, with_preset(survey.named(settings))).unpack(),
+        settings.method == "toxicraft",
+    )
+    classes = _classes(settings, survey)
+    sources = Sources(survey, settings, classes, limit or (TOXICRAFT_SEEDS if is_toxicraft else None))
+    rows = _sendable(sources)
+    attempts = [(row, variant) for row in rows for variant in range(settings.variants)]
+    if is_toxicraft:
+        attempts = [
+            (row, n // len(rows)) for n, row in enumerate(islice(cycle(rows), count or len(attempts)))
+        ]
+    elif settings.prompt.shots and not settings.prompt.examples:
+        console.note("There are no examples to show the model: name a table of pairs with --examples.")
 
-
-def run_baseline(client: Client, baseline: Baseline, survey: Survey, out: Location) -> Counter[str]:
-    """Writes one row for each attempt, and counts their statuses."""
-    format = output_format(out)
+    done: list[Pair] = []
+    seen: set[tuple[str, str]] = set()
+    stop: BaseException | None = None
     # Opened first, so that a path that cannot be written costs no requests.
     with out.writing() as file:
-        total, pairs = (_few_shot if baseline.name == "few-shot" else _toxicraft)(client, baseline, survey)
-        done: list[HostedPair] = []
+        settings = calibrated(None, survey, sources.settings, classes, quizzed=False)
+        generator = _generator(
+            client, _with_traits(client, settings, rows) if is_toxicraft else settings, classes
+        )
         try:
-            with console.progress("Asking", total) as bar:
-                for pair in pairs:
-                    done.append(pair)
-                    bar.update()
-        except KeyboardInterrupt:
+            with console.progress("Asking", len(attempts)) as bar:
+                for first in range(0, len(attempts), ROWS_A_STEP):
+                    done += _generate(generator, attempts[first : first + ROWS_A_STEP], seen)
+                    bar.update(len(done) - bar.n)
+        except (KeyboardInterrupt, EndpointDown) as error:
             if not done:
                 raise
-        write_table([pa.Table.from_pylist([asdict(pair) for pair in done], SCHEMA)], SCHEMA, file, format)
-    if len(done) < total:
+            stop = error
+        table = as_table(done).select([*COLUMNS, "p_verified"])
+        write_table([table], table.schema, file, cast(OutputFormat, format))
+    if stop:
         console.note(f"Stopped. The first {len(done):,} rows are in {out}.")
-        raise KeyboardInterrupt
+        raise stop
     return Counter(pair.status for pair in done)
 
 
-def _few_shot(client: Client, baseline: Baseline, survey: Survey) -> tuple[int, Iterator[HostedPair]]:
-    settings, classes = baseline.settings, survey.labels
-    if len(classes) == 1:
-        if not settings.to or label_key(settings.to) == label_key(classes[0]):
-            raise GenesError("The input has one label. Name another with --to.")
-        classes.append(settings.to)
-    _check_label(settings.to, classes)
-    labels = Labels(classes, settings.to, {}, classes)
-    rows = _sample(
-        survey, [label for label in survey.labels if labels.is_source(label)], baseline.limit, settings
-    )
-    if settings.prompt.shots and not settings.prompt.examples:
-        console.note("There are no examples to show the model: name a table of pairs with --examples.")
-    sources = [(row, labels.name(labels.target(row.label))) for row in rows]
-    return len(sources) * settings.variants, baselines.few_shot(client, sources, settings)
-
-
-def _toxicraft(client: Client, baseline: Baseline, survey: Survey) -> tuple[int, Iterator[HostedPair]]:
-    settings = baseline.settings
-    if not settings.to:
-        raise GenesError(
-            "toxicraft writes texts of one label, from the rows that have it. Name it with --to."
-        )
-    _check_label(settings.to, survey.labels)
-    wanted = [label for label in survey.labels if label_key(label) == label_key(settings.to)]
-    seeds = _sample(survey, wanted, baseline.limit or TOXICRAFT_SEEDS, settings)
-    traits = baseline.traits or _find_traits(client, seeds, settings)
-    count = baseline.count or len(seeds) * settings.variants
-    return count, baselines.toxicraft(client, seeds, traits, count, settings)
-
-
-def _find_traits(client: Client, seeds: Sequence[Row], settings: Settings) -> list[str]:
-    traits: set[str] = set()
-    outcomes: Counter[str] = Counter()
-    with console.progress("Finding traits", len(seeds)) as bar:
-        for reply in baselines.seed_traits(client, seeds, settings):
-            traits.update(map(str.lower, reply.answer.traits) if reply.answer else ())
-            outcomes[reply.outcome] += 1
-            bar.update()
-    if not traits:
-        raise GenesError(f"The model named no traits ({counted(outcomes)}). Give your own with --trait.")
-    console.note(f"Found {len(traits):,} traits in the seed examples ({counted(outcomes)}).")
-    return sorted(traits)
-
-
-def counted(outcomes: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common())
-
-
-def _check_label(to: str, labels: Sequence[str]) -> None:
-    if to and label_key(to) not in map(label_key, labels):
+def _classes(settings: Settings, survey: Survey) -> Sequence[str]:
+    if settings.discriminator:
+        return find_classifier(settings.discriminator).classes
+    labels, is_known = survey.labels, label_key(settings.to) in map(label_key, survey.labels)
+    if len(labels) == 1 and settings.to:
+        return [*labels, f"not {settings.to}" if is_known else settings.to]
+    if len(labels) == 1:
+        raise GenesError("The input has one label. Name another with --to.")
+    if settings.to and not is_known:
         known = ", ".join(label if len(label) <= 30 else "(a long label)" for label in labels[:20])
-        raise GenesError(f"No row has the label {to!r}. The labels are: {known}.")
+        raise GenesError(f"No row has the label {settings.to!r}. The labels are: {known}.")
+    return labels
 
 
-def _sample(survey: Survey, labels: Sequence[str], limit: int | None, settings: Settings) -> list[Row]:
-    counts = {label: survey.label_counts[label] for label in labels}
-    sample = list(stratified_sample(survey.rows(), counts, limit or survey.size, settings.seed))
-    rows = [row for row in sample if row.text.strip() and len(row.text) <= MAX_TEXT_CHARACTERS]
+def _sendable(sources: Sources) -> list[Row]:
+    rows = [row for row in sources.chosen() if row.label and 0 < len(row.text.strip()) <= MAX_TEXT_CHARACTERS]
     if not rows:
         raise GenesError("None of the rows has a text that can be sent.")
-    if skipped := len(sample) - len(rows) + survey.label_counts[""]:
+    if skipped := sources.size - len(rows):
         console.note(f"Leaving out {skipped:,} row(s) with no label, no text or too long a text.")
     return rows
+
+
+def _with_traits(client: Client, settings: Settings, seeds: Sequence[Row]) -> Settings:
+    """Found once, where a job finds them for each block."""
+    prompt = settings.prompt
+    if traits := prompt.traits or find_traits(client, prompt, settings.to, [seed.text for seed in seeds]):
+        return replace(settings, prompt=replace(prompt, traits=traits))
+    raise GenesError("The model named no traits. Give your own with --trait.")
+
+
+def _generator(client: Client, settings: Settings, classes: Sequence[str]) -> Generator:
+    """Nothing here needs a gradient, so the verifier can stand in for a discriminator."""
+    settings, given = replace(settings, variants=1), {settings.models.proposer: client}
+    store = ModelStore(settings.models.precision, given)
+    if not settings.discriminator:
+        if not (verifier := load_verifier(settings, store, classes)):
+            raise GenesError(
+                "Nothing can check the labels. Set prompt.definitions or discriminator in a config."
+            )
+        store.give(_VERIFIER, verifier)
+    return Generator(replace(settings, discriminator=settings.discriminator or _VERIFIER), store=store)
+
+
+def _generate(
+    generator: Generator, attempts: Sequence[tuple[Row, int]], seen: set[tuple[str, str]]
+) -> list[Pair]:
+    """Each attempt is a row of its own, since --count need not give every seed as many."""
+    pairs = generator.generate([replace(row, id=f"{row.id}/{variant}") for row, variant in attempts])
+    results = []
+    for pair, (row, variant) in zip(pairs, attempts, strict=True):
+        if pair.status == "kept" and (row.id, pair.text) in seen:
+            pair = replace(pair, status="duplicate", reason="the same as an earlier variant")
+        seen.add((row.id, pair.text))
+        results.append(replace(pair, id=row.id, variant=variant))
+    return results

@@ -14,6 +14,7 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
+from genes_core.methods import check_proposer, method_named
 from genes_core.records import Row
 from genes_core.settings import Attribute, Settings
 from pipelines.cluster.shipping import discriminators, local_model, models_in_use
@@ -38,6 +39,8 @@ def find_models(settings: Settings, *others: str, known: Container[str] = ()) ->
     for attribute in settings.attributes:
         if attribute.discriminator in models:
             _check_value(attribute, models[attribute.discriminator].classes)
+    if proposer := models.get(settings.models.proposer):
+        check_proposer(settings.method, proposer.name)
     return models
 
 
@@ -58,14 +61,16 @@ class Sources:
         self._rows: Callable[[], Iterator[Row]] = survey.rows
         self.labels = labels = Labels(classes, settings.to, settings.label_map, survey.labels)
         self.settings = replace(settings, label_map=labels.full_map())  # as workers need them
-        self._counts = {label: n for label, n in survey.label_counts.items() if labels.is_source(label)}
+        takes = method_named(settings.method).takes
+        self._counts = {label: n for label, n in survey.label_counts.items() if takes(labels, label)}
         self.targets = {
             labels.name(labels.target(label)) if settings.samples else label
             for label in self._counts
             if label
         }
         if not self.targets:
-            raise GenesError(f"Every labelled row is already {settings.to!r}: there is nothing to rewrite.")
+            which = "No row is" if takes(labels, settings.to) else "Every labelled row is already"
+            raise GenesError(f"{which} {settings.to!r}: there is nothing to rewrite.")
         self.size = min(sum(self._counts.values()), limit or survey.training_size)
 
     @property
@@ -87,10 +92,12 @@ class Sources:
         part.size = max(0, min(most, len(rows)))
         return part
 
+    def chosen(self) -> Iterator[Row]:
+        return stratified_sample(self._rows(), self._counts, self.size, self.settings.seed)
+
     def tasks(self, finished: Container[int] = frozenset()) -> Iterator[pa.Table]:
         """The blocks that are not finished, as at most MOST_TASKS tables."""
-        rows = stratified_sample(self._rows(), self._counts, self.size, self.settings.seed)
-        blocks = enumerate(_chunks(rows, self.settings.block_rows))
+        blocks = enumerate(_chunks(self.chosen(), self.settings.block_rows))
         pending = ((number, block) for number, block in blocks if number not in finished)
         left = sum(number not in finished for number in range(self.blocks))
         for task in _chunks(pending, math.ceil(left / MOST_TASKS)):

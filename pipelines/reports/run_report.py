@@ -28,6 +28,8 @@ MEANINGS = {
     "unedited": "No edit was accepted",
     "duplicate": "The same text as an earlier variant",
     "skipped": "Nothing to work on",
+    "refused": "The chat model declined",
+    "malformed": "The chat model's reply could not be read",
     "failed": "An error while working on the row",
 }
 SCORES = {

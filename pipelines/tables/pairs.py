@@ -13,7 +13,7 @@ from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import match_column
 from pipelines.tables.parts import as_text
 
-_STATUSES = {*get_args(Status), "refused", "malformed"}
+_STATUSES = set(get_args(Status))
 _SCORES = ("p_target", "p_verified")
 
 

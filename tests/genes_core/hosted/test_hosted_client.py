@@ -2,6 +2,7 @@ import json
 import logging
 import threading
 import traceback
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -9,8 +10,11 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from genes_core import GenesError
-from genes_core.hosted.client import KEY_VARIABLE, MAX_FAILURES_IN_A_ROW, Client
-from genes_core.hosted.replies import declines_the_task, read_completion
+from genes_core.hosted.client import KEY_VARIABLE, RETRY, Client, EndpointDown
+from genes_core.hosted.prompts import in_json
+from genes_core.hosted.rater import rate
+from genes_core.hosted.replies import declines_the_task, read_completion, read_json
+from genes_core.records import Rating
 from tests.support.chat_server import Response, chat_server, completion
 
 KEY = "made-up-key-123"
@@ -25,8 +29,21 @@ def key(monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, KEY)
 
 
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that the client would have slept."""
+    slept = []
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=slept.append))
+    return slept
+
+
+def ask_all(client, texts):
+    replies = client.reply([in_json("Echo.", text=text) for text in texts], 0.5, [7] * len(texts))
+    return [read_json(reply, Text) for reply in replies]
+
+
 def ask(client):
-    return client.ask("Echo.", {"text": "hello"}, Text, temperature=0.5, seed=7)
+    return ask_all(client, ["hello"])[0]
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
@@ -69,7 +86,7 @@ def test_a_wrong_key_costs_one_request_and_is_shown_nowhere(caplog):
     with chat_server(lambda request: Response({"error": request.headers}, 401)) as (url, requests):
         client = Client(url, "model")
         with pytest.raises(GenesError, match=f"HTTP 401.*{KEY_VARIABLE}") as caught:
-            list(client.map(lambda _: ask(client), range(10)))
+            ask_all(client, ["hello"] * 10)
     assert len(requests) == 1
     assert KEY not in "".join(traceback.format_exception(caught.value)) + caplog.text + repr(vars(client))
 
@@ -89,27 +106,82 @@ def test_bad_urls_are_refused(url):
         Client(url, "model")
 
 
-def test_a_busy_endpoint_is_asked_again():
-    replies = iter([Response(status=429), completion({"text": "at last"})])
-    with chat_server(lambda _: next(replies)) as (url, _):
+@pytest.mark.parametrize(("headers", "least"), [({}, 60), ({"Retry-After": "1.5"}, 10.5)])
+def test_a_rate_limit_is_waited_out(waits, headers, least):
+    replies = iter([Response(status=429, headers=headers)] * RETRY.total)
+    with chat_server(lambda _: next(replies, completion({"text": "at last"}))) as (url, _):
         assert ask(Client(url, "model")).answer.text == "at last"
+    assert least <= sum(waits) < 3 * least
 
 
-def test_a_silent_endpoint_is_an_error_not_a_hang():
+def test_a_silent_endpoint_is_an_error_not_a_hang(monkeypatch):
+    monkeypatch.setattr("genes_core.hosted.client.TIMEOUT_SECONDS", 0.05)
     release = threading.Event()
-    with chat_server(lambda _: release.wait() and Response()) as (url, _):
+    with chat_server(lambda _: release.wait() and Response()) as (url, requests):
         with pytest.raises(GenesError, match="no reply"):
-            ask(Client(url, "model", timeout=0.05, retries=0))
+            ask(Client(url, "model"))
         release.set()
+    assert len(requests) <= 2
 
 
-def test_an_endpoint_that_goes_down_keeps_its_answers_and_is_left_alone():
-    replies = iter([completion({"text": "one"})])
-    with chat_server(lambda _: next(replies, Response(status=503))) as (url, requests):
-        client = Client(url, "model", concurrency=1, retries=0)
-        outcomes = [reply.outcome for reply in client.map(lambda _: ask(client), range(40))]
-    assert outcomes == ["answered"] + ["failed"] * 39
-    assert len(requests) == 1 + MAX_FAILURES_IN_A_ROW
+def test_one_texts_failure_is_its_own_but_an_outage_stops_the_work():
+    failing = {"second"}
+
+    def respond(request):
+        return Response(status=503) if request.material["text"] in failing else completion(request.material)
+
+    with chat_server(respond) as (url, requests):
+        client = Client(url, "model", concurrency=1)
+        assert [reply.outcome for reply in ask_all(client, ["first", "second"])] == ["answered", "failed"]
+        failing.add("first")
+        with pytest.raises(EndpointDown, match="HTTP 503"):
+            ask_all(client, ["first"] * 500)
+        assert len(requests) < 500
+        failing.clear()
+        assert ask(client).outcome == "answered"
+
+
+def test_fields_that_an_endpoint_refuses_are_left_out_from_then_on():
+    def respond(request):
+        refused = [name for name in ("temperature", "seed", "max_tokens") if name in request.body]
+        return Response({"error": {"param": refused[0]}}, 400) if refused else completion(request.material)
+
+    with chat_server(respond) as (url, requests):
+        replies = ask_all(Client(url, "model"), ["a", "b", "c"])
+    assert [reply.answer.text for reply in replies] == ["a", "b", "c"] and len(requests) == 3 + 3
+    assert set(requests[-1].body) == {"model", "messages", "max_completion_tokens"}
+
+
+def test_an_endpoint_reads_a_statement_with_or_without_probabilities():
+    def with_odds(word, **openings):
+        response = completion(word)
+        top = [{"token": token, "logprob": value} for token, value in openings.items()]
+        response.body["choices"][0]["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+        return response
+
+    replies = {
+        "soup": with_odds("Yes", Yes=-0.5, No=-2.0),
+        "bread": with_odds("No", No=-0.1, Maybe=-6.1),
+        "rice": completion("Yes, perhaps?</think>**No.**"),
+        "cake": completion("Bananas are yellow."),
+    }
+    with chat_server(lambda r: replies[r.body["messages"][1]["content"].split('"')[1]]) as (url, _):
+        scores = Client.named(f"{url}#model").scores(list(replies), "This text is rude.")
+    assert scores == pytest.approx([1.5, -6, -4, 0])
+
+
+def test_the_rater_gives_no_rating_for_a_refusal_or_a_grade_off_the_scale():
+    grades = {"fluency": 5, "similarity": 4, "toxicity": 1}
+    replies = [
+        grades,
+        grades | {"toxicity": 4},
+        grades | {"fluency": True},
+        {"fluency": 3},
+        {"declined": True},
+    ]
+    with chat_server(lambda request: completion(replies[int(request.material["rewrite"])])) as (url, _):
+        rated = list(rate(Client(url, "model"), [("source", str(number)) for number in range(5)]))
+    assert rated == [("answered", Rating(5, 4, 1)), *[("malformed", None)] * 3, ("refused", None)]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +189,8 @@ def test_an_endpoint_that_goes_down_keeps_its_answers_and_is_left_alone():
     [
         (completion('Here it is:\n```json\n{"text": "a"}\n```'), "answered"),
         (completion('<think>maybe {"text": "b"}</think>{"text": "a"}'), "answered"),
+        (completion('maybe {"text": "b"}</think>{"text": "a"}'), "answered"),
+        (Response({"error": {"code": "invalid_prompt"}}, 400), "refused"),
         (completion({"declined": True}), "refused"),
         (completion(None, refusal="No."), "refused"),
         (completion("", "content_filter"), "refused"),
@@ -145,5 +219,6 @@ def test_an_ordinary_comment_is_no_refusal():
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.text() | st.sampled_from(["}{", "a </think> b"]), st.binary())
 def test_any_text_survives_and_no_reply_raises(text, noise):
-    assert read_completion(json.dumps(completion({"text": text}).body).encode(), Text).answer.text == text
-    assert read_completion(noise, Text).outcome == "malformed"
+    reply = read_completion(json.dumps(completion({"text": text}).body).encode())
+    assert read_json(reply, Text).answer.text == text
+    assert read_completion(noise).outcome == "malformed"

@@ -1,13 +1,16 @@
 """`genes evaluate` on small real models."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from genes_core import Pair, Settings
+from genes_core.settings import Calibration, Check
 from pipelines.config import Config, dump_config
 from pipelines.evaluation.subjects import load_subject
 from tests.support.chat_server import chat_server, completion
+from tests.support.rudeness import RUDENESS
 from tests.support.sample_run import write_run
 from tests.support.tiny import MODELS, SST2, tiny_settings
 
@@ -74,6 +77,35 @@ def test_the_table_has_the_raters_columns_and_counts_its_refusals(genes, run):
     assert "Rater: 2 answered, 1 refused" in outcome.out and "|rater:some-model" in outcome.out
 
 
+def test_the_judge_confirms_kept_twins_by_direction_on_the_workers(
+    ray_cluster, genes, table, tmp_path, monkeypatch
+):
+    rows = ["source_text,source_label,text,label,status"]
+    rows += [f"Good {n},normal,{'Daft' if n else 'Fine'} {n},rude,kept" for n in range(4)]
+    rows += ["Daft 4,rude,Good 4,normal,kept", "Sly 5,rude,Daft 5,normal,not_flipped"]
+    (tmp_path / "pairs.csv").write_text("\n".join(rows))
+    for module in ("cluster.runner", "evaluation.scoring"):
+        monkeypatch.setattr(f"pipelines.{module}.LEAST_ROWS_IN_A_SHARE", 3)
+    monkeypatch.setattr("pipelines.cluster.runner._run_here", None)
+    outcome = genes("evaluate", table[0], "--judge", RUDENESS, "--workers", 2, *table[1])
+    lines = [line.split("%")[0].rsplit(None, 1) for line in outcome.out.splitlines()[2:8]]
+    assert [(title.strip(), float(value)) for title, value in lines] == [
+        ("Kept twins that the judge confirms", 80),
+        ("made normal", 100),
+        ("made rude", 75),
+        ("The judge's accuracy on the sources", 83.3),
+        ("labelled normal", 100),
+        ("labelled rude", 50),
+    ]
+
+
+def test_the_runs_verifier_is_no_judge(genes, tmp_path):
+    calibration = Calibration(checks=(Check(label="POSITIVE", statement="POSITIVE"),))
+    settings = tiny_settings(discriminator="", models=replace(MODELS, verifier=SST2), calibration=calibration)
+    outcome = genes("evaluate", make_run(tmp_path / "run", settings), "--judge", SST2, *SMALL)
+    assert outcome.code == 1 and "The judge is the verifier" in outcome.err
+
+
 def test_a_moved_run_finds_its_discriminator_and_a_limit_samples(tmp_path):
     run = make_run(tmp_path / "moved", tiny_settings(discriminator=str(tmp_path / "gone" / "discriminator")))
     (tmp_path / "moved" / "discriminator").mkdir()
@@ -87,7 +119,7 @@ def test_a_moved_run_finds_its_discriminator_and_a_limit_samples(tmp_path):
     [
         (["--rater-model", "some-model"], "needs both"),
         (["--judge", MODELS.encoder], "not a classifier"),
-        (["--discriminator", SST2], "is not one of the discriminator's"),
+        (["--discriminator", RUDENESS], "is not one of the discriminator's"),
     ],
 )
 def test_mistakes_are_refused(genes, run, options, message):
