@@ -68,7 +68,7 @@ class Labels:
     def __init__(
         self, classes: Sequence[str], to: str, label_map: Mapping[str, str], seen: Iterable[str] = ()
     ) -> None:
-        self._classes = list(classes)
+        self.classes = list(classes)
         self._label_map = dict(label_map)
         self._spelling: dict[int, str] = {}
         for label in (*label_map, *seen, to):
@@ -80,20 +80,20 @@ class Labels:
 
     def _check_spelling(self, label: str, theirs: str) -> None:
         """A slip would be passed over like a judge's entry, and leave the label with the wrong class."""
-        keys = [label_key(name) for name in self._classes]
+        keys = [label_key(name) for name in self.classes]
         for meant in difflib.get_close_matches(label_key(theirs), keys, n=1, cutoff=0.85):
             if label.strip() and keys.index(meant) != self.index(label):
                 raise GenesError(f"label_map gives {theirs!r} for {label!r}. Did you mean {meant!r}?")
 
     def index(self, label: str) -> int:
-        return class_index(label, self._classes, self._label_map)
+        return class_index(label, self.classes, self._label_map)
 
     def name(self, index: int) -> str:
         if index in self._spelling:
             return self._spelling[index]
-        name = self._classes[index]
+        name = self.classes[index]
         if any(known.isdigit() for known in self._spelling.values()):
-            name = str(index) if _is_yes_or_no(self._classes) else name.removeprefix("LABEL_")
+            name = str(index) if _is_yes_or_no(self.classes) else name.removeprefix("LABEL_")
         return name.lower() if any(known.islower() for known in self._spelling.values()) else name
 
     def is_source(self, label: str) -> bool:
@@ -101,10 +101,10 @@ class Labels:
         return not label.strip() or self.index(label) != self._to
 
     def target(self, label: str) -> int:
-        if self._to is None and (count := len(self._classes)) > 2:
-            raise GenesError(f"There are {count} labels ({', '.join(self._classes)}): pick one with --to.")
+        if self._to is None and (count := len(self.classes)) > 2:
+            raise GenesError(f"There are {count} labels ({', '.join(self.classes)}): pick one with --to.")
         return 1 - self.index(label) if self._to is None else self._to
 
     def full_map(self) -> dict[str, str]:
         """A `label_map` that lets any one block spell labels as the whole input does."""
-        return {self.name(index): name for index, name in enumerate(self._classes)} | self._label_map
+        return {self.name(index): name for index, name in enumerate(self.classes)} | self._label_map

@@ -1,14 +1,18 @@
 """`genes augment`"""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from genes_core.errors import GenesError
+from genes_core.records import Pair
 from genes_core.settings import KINDS
 from pipelines.commands import options, summaries
 
 if TYPE_CHECKING:
     from pipelines.job.dry_run import Forecast
+    from pipelines.job.first_look import FirstLook
 
 
 def augment(
@@ -44,11 +48,17 @@ def augment(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, try a sample, and predict yield and time.")
     ] = False,
+    show: Annotated[
+        int,
+        Option("--show", min=0, metavar="N", help="With --dry-run: print N sample twins, which may offend."),
+    ] = 0,
 ) -> None:
     """Add label-flipped rewrites to a labelled table.
 
     With no --discriminator, one is first trained from the table. The same command resumes a stopped run.
     """
+    if show and not dry_run:
+        raise GenesError("--show needs --dry-run. A run's report.html shows its twins.")
     chosen = options.configure(
         config,
         text_column=text_column,
@@ -72,7 +82,8 @@ def augment(
     if dry_run:
         from pipelines.job.dry_run import forecast
 
-        console.summary(_forecast_lines(forecast(job), out))
+        found = forecast(job, lambda look: print(*_first_lines(look, show), "", sep="\n", flush=True))
+        console.summary(_forecast_lines(found, out, show))
         return
     manifest = run_job(job)
     lines = [
@@ -82,16 +93,42 @@ def augment(
     console.summary(lines, summaries.evaluate_command(out))
 
 
-def _forecast_lines(forecast: "Forecast", out: str) -> list[str]:
+def _first_lines(look: "FirstLook", show: int) -> list[str]:
+    from pipelines.console import duration
+
+    kept = look.kept
+    return [
+        *summaries.trust_lines(look.settings, {}),
+        f"First estimate, from {look.rows} rows: {kept.low:.0%} to {kept.high:.0%} are kept, "
+        f"and generation takes about {duration(look.seconds)} on one worker.",
+        *_twin_lines(look.twins[:show]),
+        "A word classifier stood in for the discriminator, which is now trained for a closer estimate."
+        if look.stood_in
+        else "A closer estimate follows.",
+    ]
+
+
+def _twin_lines(twins: Sequence[Pair]) -> list[str]:
+    def line(label: str, text: str) -> str:
+        return "".join(c if c.isprintable() else " " for c in f"  {label}: {text}")  # no terminal codes
+
+    return [
+        x for one in twins for x in (line(one.source_label, one.source_text), line(one.label, one.text), "")
+    ]
+
+
+def _forecast_lines(forecast: "Forecast", out: str, show: int) -> list[str]:
     from pipelines.console import duration
 
     return [
+        *summaries.trust_lines(forecast.settings, forecast.training),
         f"All checks passed, and a sample of {forecast.sample_rows:,} rows was rewritten.",
         summaries.yield_line(forecast.counts),
         f"Expect about {forecast.kept:,} kept rewrites of {forecast.sources:,} source rows, "
         f"in about {duration(forecast.seconds)} on {forecast.workers} worker(s).",
+        *_twin_lines(forecast.twins[:show]),
         f"The trained discriminator is in {out}, and the job will use it."
-        if forecast.trained
+        if forecast.training
         else "Nothing was written.",
         "Next: the same command without --dry-run",
     ]
