@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from scipy import stats
 
 from genes_core.settings import Sampler
+from tuning.objective import FOR_COST
 from tuning.plan import Plan
 from tuning.records import Trial
-from tuning.verdict import Difference, Verdict, compare, decide
+from tuning.verdict import Difference, Verdict, compare, decide, gain_for_cost
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ def conclude(plan: Plan) -> Findings:
     against = {}
     for name in ("defaults", "paper"):
         other = plan.reference(name)
-        differences = compare(plan.confirmation(winner).outcomes, plan.confirmation(other).outcomes)
+        both = plan.confirmation(winner).outcomes, plan.confirmation(other).outcomes
+        differences = compare(*both)
+        if plan.sweep.objective == FOR_COST:
+            differences["for_cost"] = gain_for_cost(*both)
         verdict = "same_trial" if other.number == winner.number else decide(differences)
         against[name] = Comparison(verdict, differences)
     searched = [trial for trial in plan.trials("search") if trial.outcomes]

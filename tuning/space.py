@@ -1,7 +1,7 @@
 """Which of the sampler's settings a sweep varies, and over what."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -9,7 +9,6 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
-from genes_core.methods import method_named
 from genes_core.settings import Sampler
 
 Space = dict[str, BaseDistribution]
@@ -37,13 +36,9 @@ class _Range(BaseModel, extra="forbid"):
     log: bool = False
 
 
-def default_space(method: str, start: Sampler) -> Space:
-    """Ranges around `start` for the settings that `method` reads. A term that is turned off stays off."""
-    return {
-        name: _around(name, getattr(start, name))
-        for name in method_named(method).searched
-        if getattr(start, name)
-    }
+def default_space(names: Iterable[str], start: Sampler) -> Space:
+    """Ranges around `start` for these settings. A term that is turned off stays off."""
+    return {name: _around(name, getattr(start, name)) for name in names if getattr(start, name)}
 
 
 def parse_space(config: Mapping[str, Any]) -> Space:
@@ -65,6 +60,8 @@ def paper_grid(method: str, start: Sampler) -> list[Sampler]:
 
 
 def _around(name: str, value: float) -> BaseDistribution:
+    if isinstance(value, bool):
+        return CategoricalDistribution([False, True])
     least, most = _LIMITS[name]
     if name in _STEPS:
         return FloatDistribution(max(value - _STEPS[name], least), min(value + _STEPS[name], most))

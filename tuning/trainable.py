@@ -12,8 +12,8 @@ from ray import tune
 from genes_core.errors import GenesError
 from genes_core.measures.scores import PairScore
 from genes_core.methods import method_named
-from genes_core.records import Pair
-from tuning.objective import measure
+from genes_core.records import Pair, Row
+from tuning.objective import FOR_COST, WORK_UNIT, measure
 from tuning.records import Sweep, Trial
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class TrialRunner(tune.Trainable):
         self._trial: Trial = new_config["trial"]
         self._results: list[Pair] = []
         self._scores: list[PairScore] = []
+        self._costs: list[float] = []
         return True
 
     def step(self) -> dict[str, Any]:
@@ -45,14 +46,14 @@ class TrialRunner(tune.Trainable):
         trial, blocks = self._trial, sweep.blocks(self._trial.stage)
         generator = generator.with_settings(replace(sweep.settings, sampler=trial.sampler))
         started = time.perf_counter()
-        results = generator.generate(blocks[len(trial.curve)])
+        results, costs = _generate(generator, blocks[len(trial.curve)], sweep, trial)
         seconds = time.perf_counter() - started
 
         self._results += results
         self._scores += score(results)
-        per_iteration = method_named(sweep.settings.method).candidates_per_iteration(trial.sampler)
-        costs = [result.iterations * per_iteration for result in self._results]
-        outcomes, measures = measure(self._scores, costs, sweep.objective)
+        self._costs += costs
+        kept = [result.status == "kept" for result in self._results]
+        outcomes, measures = measure(self._scores, kept, self._costs, sweep.objective)
         self._trial = trial = replace(
             trial,
             curve=(*trial.curve, measures["score"]),
@@ -76,9 +77,35 @@ class TrialRunner(tune.Trainable):
 
         from genes_core.generator import Generator
         from genes_core.measures.evaluation import Evaluator
+        from genes_core.models.store import ModelStore
 
         torch.set_num_threads(self._threads)
-        generator = Generator(sweep.settings)
+        store = ModelStore(sweep.settings.models.precision)
+        generator = Generator(sweep.settings, store=store)
         if sweep.check_discriminator:
             sweep.check_discriminator(generator.predict)
-        return generator, Evaluator(sweep.settings, sweep.judge, sweep.language_model).score
+        if sweep.objective == FOR_COST:
+            if not generator.verifier:
+                raise GenesError(f"The objective {FOR_COST} needs a verifier.")
+            # Steering is set up once for each label, and that is no part of any trial's cost.
+            generator.generate(
+                list({row.label: row for rows in sweep.search_blocks for row in rows}.values())
+            )
+        return generator, Evaluator(sweep.settings, sweep.judge, sweep.language_model, store).score
+
+
+def _generate(
+    generator: "Generator", rows: Sequence[Row], sweep: Sweep, trial: Trial
+) -> tuple[list[Pair], list[float]]:
+    """The results, and the cost of each."""
+    if sweep.objective != FOR_COST:
+        each = method_named(sweep.settings.method).candidates_per_iteration(trial.sampler)
+        results = generator.generate(rows)
+        return results, [result.iterations * each for result in results]
+    from genes_core.models.work import counting_work
+
+    with counting_work() as work:
+        results = generator.generate(rows)
+    # Rows share their batches, so only the block's total is exact.
+    shares = [(1 + result.iterations) * len(result.source_text) for result in results]
+    return results, [work.multiplications / WORK_UNIT * share / sum(shares) for share in shares]

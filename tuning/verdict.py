@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from genes_core.intervals import Estimate, paired_difference
+from genes_core.intervals import Estimate, bootstrap, paired_difference
 from tuning.objective import RowOutcome
 
 Verdict = Literal["same_trial", "better", "better_on_ties", "not_better"]
 
-SHARES = ("success", "fluent", "varied")
+SHARES = ("success", "fluent", "varied", "judged")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,23 @@ def compare(winner: Sequence[RowOutcome], other: Sequence[RowOutcome]) -> dict[s
     return differences
 
 
+def gain_for_cost(winner: Sequence[RowOutcome], other: Sequence[RowOutcome]) -> Difference:
+    """Successes for a thousand units of cost, and their change as a share of the other's."""
+    sides = np.array([[(row.success, row.cost) for row in rows] for rows in (winner, other)])
+
+    def rates(rows: np.ndarray) -> np.ndarray:
+        successes, costs = sides[:, rows].sum(1).T
+        return 1000 * np.maximum(successes, 0.5) / np.maximum(costs, 1e-9)  # a ratio needs both above 0
+
+    change = bootstrap(lambda rows: float(np.divide(*rates(rows))) - 1, len(winner))
+    ours, theirs = rates(np.arange(len(winner))).tolist()
+    return Difference(**vars(change), winner=ours, other=theirs)
+
+
 def decide(differences: dict[str, Difference]) -> Verdict:
     """Better is a clear gain in the objective, or no loss in it and a clear gain in what breaks ties."""
+    if "for_cost" in differences:
+        return "better" if differences["for_cost"].low > 0 else "not_better"
     if differences["success"].low > 0:
         return "better"
     if differences["success"].value >= 0 and differences["tie_break"].low > 0:

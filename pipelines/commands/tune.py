@@ -6,7 +6,7 @@ from typer import Option
 
 from pipelines.commands import options
 from pipelines.commands.evaluate import LanguageModel
-from tuning.objective import Objective
+from tuning.objective import FOR_COST, Objective
 
 
 def tune(
@@ -71,6 +71,6 @@ def tune(
     plan, findings = run_tune(Job(inputs, out, chosen, limit, workers, address))
     folder = out.rstrip("/")
     lines = [*summary_lines(plan, findings), f"{folder}/report.html: the front, and each setting's effect."]
-    if plan.sweep.judge:
+    if plan.sweep.judge and plan.sweep.objective != FOR_COST:
         lines.append("The judge helped to choose these settings: evaluate them with another.")
     console.summary(lines, ["genes", "augment", *inputs, "--config", f"{folder}/best.yaml", "--out", "RUN"])

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 
 from genes_core.errors import GenesError
-from genes_core.records import Row
 from genes_core.settings import Settings
 from pipelines import console
 from pipelines.cluster.shipping import ShippedSettings, ship_model, with_absolute_folders
@@ -62,8 +61,7 @@ def _plan_sweep(setup: Setup, tune: TuneSettings) -> Sweep:
     settings = setup.asked
     space = tune.search_space(settings)
     sources = setup.sources(setup.job.limit or usual_size(settings.block_rows), *tune.models)
-    rows = (Row(one["id"], one["text"], one["label"]) for task in sources.tasks() for one in task.to_pylist())
-    search_blocks, unseen_blocks = split_rows(rows, settings.block_rows, settings.seed)
+    search_blocks, unseen_blocks = split_rows(sources.chosen(), settings.block_rows, settings.seed)
     if tune.judge and is_one_of(tune.judge, filter(None, [settings.discriminator])):
         raise GenesError("The judge is the guiding discriminator. Name another model, or leave --judge out.")
     if tune.judge:

@@ -5,6 +5,7 @@ from markupsafe import Markup
 from pipelines.reports import charts
 from pipelines.reports.page import render
 from tuning.findings import Findings, effects, front, varied_settings
+from tuning.objective import FOR_COST
 from tuning.plan import Plan
 from tuning.records import Trial
 from tuning.verdict import Difference
@@ -16,6 +17,7 @@ OBJECTIVES = {
     "flipped_and_fluent": "Flipped & Fluent",
     "flip_rate": "Flip rate",
     "usable": "Usable",
+    FOR_COST: "Confirmed twins",
 }
 REFERENCES = {"defaults": "the defaults", "paper": "the paper's settings"}
 
@@ -72,7 +74,7 @@ def render_report(plan: Plan, findings: Findings) -> str:
             f"winner (trial {findings.winner})": ranked[0].sampler,
             "best.yaml": findings.best,
         },
-        front=_front_chart(trials, _objective(plan)),
+        front=_front_chart(trials, _objective(plan), _cost(plan)),
         correlations=charts.bars(correlations, label="rank correlation with the score", format="{:+.2f}"),
         effects={name: _effect_chart(trials, name) for name in correlations},
     )
@@ -80,9 +82,12 @@ def render_report(plan: Plan, findings: Findings) -> str:
 
 def _objective(plan: Plan) -> str:
     sweep = plan.sweep
-    return OBJECTIVES[sweep.objective] + (
-        ", by the judge" if sweep.judge and sweep.objective != "usable" else ""
-    )
+    is_judged = sweep.judge and sweep.objective not in ("usable", FOR_COST)
+    return OBJECTIVES[sweep.objective] + (", by the judge" if is_judged else "")
+
+
+def _cost(plan: Plan) -> str:
+    return "Billions of multiplications a row" if plan.sweep.objective == FOR_COST else "Candidates a row"
 
 
 def _comparisons(plan: Plan, findings: Findings) -> dict[str, list[tuple[str, str, str, str]]]:
@@ -95,14 +100,20 @@ def _comparisons(plan: Plan, findings: Findings) -> dict[str, list[tuple[str, st
         "fluent": "Flipped, with a fluent text",
         "varied": "Flipped, with no top-5 word",
     }
+    if plan.sweep.judge and plan.sweep.objective == FOR_COST:
+        shares["judged"] = "Confirmed by the judge too"
     tables = {}
     for name, words in references.items():
         if findings.against[name].verdict != "same_trial":
             found = findings.against[name].differences
             tables[words] = [
                 *((title, *_cells(found[key], 100, "%", " points")) for key, title in shares.items()),
-                ("Candidates a row", *_cells(found["cost"], 1, "", "")),
+                (_cost(plan), *_cells(found["cost"], 1, "", "")),
             ]
+            if rate := found.get("for_cost"):
+                change = f"{rate.value:+.0%} ({rate.low:+.0%} to {rate.high:+.0%})"
+                title = "Confirmed twins for a trillion multiplications"
+                tables[words].insert(0, (title, f"{rate.winner:.2f}", f"{rate.other:.2f}", change))
     return tables
 
 
@@ -111,7 +122,7 @@ def _cells(found: Difference, scale: int, sign: str, unit: str) -> tuple[str, st
     return f"{found.winner * scale:.1f}{sign}", f"{found.other * scale:.1f}{sign}", change
 
 
-def _front_chart(trials: list[Trial], objective: str) -> Markup:
+def _front_chart(trials: list[Trial], objective: str, cost: str) -> Markup:
     on_front = front(trials)
     groups = {
         "the front": on_front,
@@ -129,7 +140,7 @@ def _front_chart(trials: list[Trial], objective: str) -> Markup:
         for name, group in groups.items()
         if group
     ]
-    return charts.scatter(series, x_label="candidates a row", y_label=f"{objective}, %")
+    return charts.scatter(series, x_label=cost.lower(), y_label=f"{objective}, %")
 
 
 def _effect_chart(trials: list[Trial], name: str) -> Markup:

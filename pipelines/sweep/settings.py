@@ -7,7 +7,7 @@ from genes_core.errors import GenesError
 from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL
 from genes_core.methods import method_named
 from genes_core.settings import Section, Settings, bounded
-from tuning.objective import Objective
+from tuning.objective import FOR_COST, Objective
 from tuning.space import Space, default_space, parse_space
 
 
@@ -34,13 +34,15 @@ class TuneSettings(Section):
         return [name for name in (self.judge, self.language_model) if name]
 
     def search_space(self, settings: Settings) -> Space | None:
-        if not method_named(settings.method).searched:
+        method = method_named(settings.method)
+        if not method.searched:
             raise GenesError(
                 f"The method {settings.method} has no settings to tune. Choose another --method."
             )
         if self.paper_grid:
             return None
-        return parse_space(self.space) or default_space(settings.method, settings.sampler)
+        names = method.effort if self.objective == FOR_COST else method.searched
+        return parse_space(self.space) or default_space(names, settings.sampler)
 
     def request(self) -> dict[str, Any]:
         """What a resumed sweep must keep. It may have more trials, and other hardware."""

@@ -18,7 +18,7 @@ STARTS = [
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.sampled_from(list(METHODS)), st.sampled_from(STARTS), st.integers(0, 2**32))
 def test_the_default_space_surrounds_its_start_and_is_valid_to_its_ends(method, start, seed):
-    space = default_space(method, start)
+    space = default_space(METHODS[method].searched, start)
     drawn = suggest(space, start, [], seed)
     for name, values in space.items():
         assert values.low <= getattr(start, name) <= values.high
@@ -30,11 +30,11 @@ def test_the_default_space_surrounds_its_start_and_is_valid_to_its_ends(method, 
 
 def test_only_what_the_method_reads_is_searched():
     assert {"beta1", "beta2", "floor", "gamma", "iterations", "alpha", "temperature"} == set(
-        default_space("genes", Sampler())
+        default_space(METHODS["genes"].searched, Sampler())
     )
-    assert "gamma" not in default_space("block-mm", Sampler())
-    assert "tilt" in default_space("genes-span", Sampler())
-    assert "tilt" not in default_space("genes-span", Sampler(tilt=0))
+    assert "gamma" not in default_space(METHODS["block-mm"].searched, Sampler())
+    assert "tilt" in default_space(METHODS["genes-span"].searched, Sampler())
+    assert "tilt" not in default_space(METHODS["genes-span"].searched, Sampler(tilt=0))
 
 
 def test_a_users_space_varies_nothing_else():

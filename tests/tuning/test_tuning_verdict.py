@@ -15,7 +15,7 @@ from tuning.objective import RowOutcome, measure
 from tuning.plan import Plan
 from tuning.records import Trial
 from tuning.space import paper_settings
-from tuning.verdict import compare, decide
+from tuning.verdict import compare, decide, gain_for_cost
 
 
 def outcomes(successes, rows=100, cost=10):
@@ -23,7 +23,7 @@ def outcomes(successes, rows=100, cost=10):
 
 
 def score(pairs, cost=10):
-    return measure(pairs, [cost] * len(pairs), "flipped_and_similar")[1]["score"]
+    return measure(pairs, [True] * len(pairs), [cost] * len(pairs), "flipped_and_similar")[1]["score"]
 
 
 def test_ties_go_to_fluency_variety_and_cost_but_the_objective_comes_first():
@@ -37,7 +37,7 @@ def test_ties_go_to_fluency_variety_and_cost_but_the_objective_comes_first():
 
 def test_with_a_judge_the_flips_are_the_judges():
     _, figures = measure(
-        [pair_score(judged=True), *[pair_score(judged=False)] * 3], [1] * 4, "flipped_and_similar"
+        [pair_score(judged=True), *[pair_score(judged=False)] * 3], [True] * 4, [1] * 4, "flipped_and_similar"
     )
     assert (figures["objective"], figures["flipped_and_similar"]) == (0.25, 1)
 
@@ -54,6 +54,31 @@ def test_with_a_judge_the_flips_are_the_judges():
 )
 def test_the_verdict(winner, verdict):
     assert decide(compare(winner, outcomes(80))) == verdict
+
+
+def test_for_cost_counts_kept_twins_and_the_judge_only_reports():
+    scores = [
+        pair_score(judged=False),
+        pair_score(judged=True),
+        pair_score(judged=True),
+        pair_score(judged=True),
+    ]
+    rows, figures = measure(scores, [True, True, False, False], [10] * 4, "confirmed_for_cost")
+    assert (figures["objective"], figures["score"]) == (0.5, 50)
+    assert [row.judged for row in rows] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("winner", "gain", "verdict"),
+    [
+        (outcomes(60, cost=5), 0.5, "better"),
+        (outcomes(90, cost=15), -0.25, "not_better"),
+        (outcomes(81), 0.0125, "not_better"),
+    ],
+)
+def test_the_gain_for_cost_is_a_ratio_of_rates(winner, gain, verdict):
+    found = gain_for_cost(winner, outcomes(80))
+    assert (found.value, decide({"for_cost": found})) == (pytest.approx(gain), verdict)
 
 
 def test_equal_samplers_are_seldom_called_better():

@@ -53,7 +53,7 @@ def test_a_sweep_writes_its_files_and_then_has_nothing_to_do(ray_cluster, tune, 
         (["--objective", "usable"], "needs --judge"),
         (["--judge", SST2], "The judge is the guiding discriminator"),
         (["--limit", 5], "needs 10 different rows"),
-        (["--paper-grid", "--method", "prompt"], "no grid"),
+        (["--paper-grid", "--method", "prompt"], "no settings to tune"),
     ],
 )
 def test_mistakes_are_refused_and_leave_nothing_behind(tune, tmp_path, options, message):
