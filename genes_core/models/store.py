@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from genes_core.hosted.client import Client
 from genes_core.hub import find_model, is_chat_model, is_endpoint
 from genes_core.models.black_box import BlackBox
-from genes_core.models.chat import ChatModel
 from genes_core.models.classifier import Classifier, load_classifier
 from genes_core.models.encoder import Encoder
 from genes_core.models.entailment import Entailment
@@ -38,7 +36,11 @@ class ModelStore:
     def rewriter(self, name: str) -> Rewriter:
         return self.model(Rewriter, name)
 
-    def chat(self, name: str) -> Client | ChatModel:
+    def chat(self, name: str) -> Any:
+        # The other methods run where neither requests nor pydantic is installed.
+        from genes_core.hosted.client import Client
+        from genes_core.models.chat import ChatModel
+
         if is_endpoint(name) and name not in self._given:
             return self.once((Client, name), lambda: Client.named(name))
         return self.model(ChatModel, name)
