@@ -49,10 +49,7 @@ def export(
     from pipelines.tables.survey import Survey
 
     folder = RunFolder.at(run)
-    folder.manifest()  # no lock is left in a folder that is not a run
-    with folder.held():
-        manifest = folder.manifest()
-        folder.check_complete(manifest)
+    with folder.finished() as manifest:
         last = manifest.export or Export()
         choice = Export(
             format=format or last.format,

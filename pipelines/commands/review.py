@@ -78,10 +78,7 @@ def _read(run: str, path: str) -> None:
     from pipelines.run.review import Review
 
     folder = RunFolder.at(run)
-    folder.manifest()  # no lock is left in a folder that is not a run
-    with folder.held():
-        manifest = folder.manifest()
-        folder.check_complete(manifest)
+    with folder.finished() as manifest:
         marks = read_marks(path, manifest.id, folder.read_candidates(), manifest.input.labels)
         if not marks.decisions:
             raise GenesError(f"No row of {path} is marked.")

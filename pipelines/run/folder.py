@@ -48,6 +48,14 @@ class RunFolder(ResumableFolder[RunManifest]):
         if labels:
             (self.location / _PREDICTED).write_json(labels)
 
+    @contextmanager
+    def finished(self) -> Iterator[RunManifest]:
+        """Holds a run that has all its blocks."""
+        self.manifest()  # no lock is left in a folder that is not a run
+        with self.held():
+            self.check_complete(manifest := self.manifest())
+            yield manifest
+
     def block(self, number: int) -> Location:
         return self.location / "candidates" / f"{number:08d}.parquet"
 
@@ -57,7 +65,7 @@ class RunFolder(ResumableFolder[RunManifest]):
 
     def write_block(self, number: int, candidates: pa.Table) -> None:
         with self.block(number).writing() as file:
-            pq.write_table(candidates, file, write_statistics=False)
+            pq.write_table(candidates, file, write_statistics=False, use_dictionary=False, store_schema=False)
 
     def finished_blocks(self) -> dict[int, float]:
         """Each finished block's number, in order, and when it was written. An empty file is no block."""

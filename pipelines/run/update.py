@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, groupby
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
@@ -68,6 +70,8 @@ class Update:
         self._whole, self._tries = self._folder / "whole.parquet", self._folder / "tries"
         self.new = RunFolder(self._tries / uuid.uuid4().hex)  # where the missing rows are to be generated
         self._known.add(self._read_whole() if earlier.state == "updating" else run.read_candidates())
+        is_whole = earlier.state != "updating" and len(run.finished_blocks()) == earlier.blocks
+        self._in_place = sum(map(len, self._known.tables)) if is_whole else 0
         texts = {text for text, _ in self._known.places}
         if texts and texts.isdisjoint(row.text for row in self._rows):
             raise GenesError(
@@ -81,7 +85,7 @@ class Update:
 
     def finish(self, manifest: RunManifest, block_rows: int) -> None:
         """Gives the run the candidates of the present rows and no others, and then this manifest."""
-        run, (whole, ends) = self._run, self._arranged()
+        run, (whole, ends, unmoved) = self._run, self._arranged()
         if review := Review.of(run, self._earlier):
             review.save(run)  # format 1 knows its decisions by ids, which may now change
         if gone := {text for text, _ in self._known.places} - {row.text for row in self._rows}:
@@ -94,8 +98,11 @@ class Update:
         manifest.input.sources, manifest.blocks = len(ends), len(starts)
         run.save(manifest)
 
+        if unmoved and starts[1:2] != [len(run.read_block(0))]:  # blocks of another size
+            unmoved = 0
         for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(whole)], strict=True)):
-            run.write_block(number, whole[start:end].cast(SCHEMA))
+            if end >= unmoved:
+                run.write_block(number, whole[start:end].cast(SCHEMA))
         for number in run.finished_blocks().keys() - range(manifest.blocks):
             run.block(number).remove()
         if review:
@@ -108,15 +115,21 @@ class Update:
             f"Updated: {self.done:,} source(s) kept their candidates, and {len(ends) - self.done:,} are new."
         )
 
-    def _arranged(self) -> tuple[pa.Table, list[int]]:
-        """The candidates in the input's order and with its ids, and where each source's end."""
+    def _arranged(self) -> tuple[pa.Table, list[int], int]:
+        """The candidates in the input's order and with its ids, and where each source's end.
+
+        Last, how many at the start the run already has in their place, as when rows were only appended.
+        """
         self._known.add(self.new.read_candidates())
-        found = self._known.match(self._rows)
+        known, found = pa.concat_tables(self._known.tables), self._known.match(self._rows)
         places = {row.id: found[row.id] for row in self._rows if row.id in found}
-        whole = pa.concat_tables(self._known.tables).take(list(chain(*places.values())))
+        positions = np.fromiter(chain.from_iterable(places.values()), int)
         ids = pa.array([id for id, place in places.items() for _ in place], pa.large_string())
+        whole = known.take(positions)
+        stays = (positions == np.arange(len(whole))) & pc.equal(whole["id"], ids).to_numpy()
+        unmoved = int(np.cumprod(stays[: self._in_place]).sum())
         ends = list(accumulate(map(len, places.values())))
-        return whole.set_column(SCHEMA.get_field_index("id"), "id", ids), ends
+        return whole.set_column(SCHEMA.get_field_index("id"), "id", ids), ends, unmoved
 
     def _read_whole(self) -> Iterator[pa.Table]:
         with self._whole.open() as file:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from genes_core.errors import GenesError
 from genes_core.records import FLIP, Pair, Status
 from pipelines import console
-from pipelines.run.candidates import as_pairs, as_table
+from pipelines.run.candidates import as_pairs
 from pipelines.run.folder import RunFolder
 from pipelines.run.review import Review
 from pipelines.tables import Columns, find_column, open_table
@@ -24,10 +24,6 @@ def load_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> li
     run = RunFolder.at(path)
     pairs = _of_run(run) if run.has_manifest() else _of_table(path, columns or Columns())
     return [pair for pair in pairs if pair.status == "kept" or not kept_only]
-
-
-def read_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> Any:
-    return as_table(load_pairs(path, kept_only, columns))
 
 
 def _of_run(run: RunFolder) -> list[Pair]:

@@ -24,7 +24,7 @@ from pipelines.tables.files import find_files
 from pipelines.tables.parts import texts
 from pipelines.tables.splits import Splits
 
-_EARLIER_GUESSES: list[Any] = [{"quoted": True}, {"encoding": "cp1252"}, {"id": "id"}, {"split": ""}]
+_GUESSES: list[Any] = [{}, {"quoted": True}, {"encoding": "cp1252"}, {"id": "id"}, {"split": ""}]
 _PLAIN_NAMES = r".{,2}|.*(labels?|class|target|category|score|rating|sentiment|polarity|gold|file|column\d+)"
 
 
@@ -78,7 +78,7 @@ class Survey:
         predicted: Mapping[str, str] | None = None,
     ) -> "Survey":
         """A run's input, read as it was then if that can be done. Runs of format 1 guessed more freely."""
-        for guess in [{}, *_EARLIER_GUESSES]:
+        for guess in _GUESSES:
             with suppress(GenesError):
                 if (survey := cls(paths, replace(columns, **guess), predicted)).fingerprint == fingerprint:
                     return survey

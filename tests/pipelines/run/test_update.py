@@ -2,6 +2,7 @@
 
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
@@ -51,6 +52,15 @@ def test_each_row_gets_its_own_candidates_and_only_missing_ones_are_made(tmp_pat
     assert len(missing) == sum(max(0, after.count(one) - before.count(one)) for one in set(after))
     expected = [pair for row in rows for pair in made([row], "new" if row in missing else "old")]
     assert load_pairs(str(run), kept_only=False) == expected
+
+
+def test_appended_rows_leave_the_earlier_blocks_alone(tmp_path):
+    rows = [Row(str(number), f"text {number}", "a") for number in range(6)]
+    run = write_run(tmp_path, made(rows[:1], "old"))
+    update(run, rows[:5])
+    before = [Path(run.block(number).path).stat().st_ino for number in range(2)]
+    assert update(run, rows) == rows[5:] and list(twins(run)) == [row.text for row in rows]
+    assert [Path(run.block(number).path).stat().st_ino for number in range(2)] == before
 
 
 @pytest.mark.parametrize("writes", range(1, 8))
