@@ -14,17 +14,18 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 WIDTH, HEIGHT, ROW_HEIGHT = 4.4, 2.6, 0.28  # in inches: drawn at about this size on a phone
 LONGEST_NAME = 26
 # Each can be seen on a light page and on a dark one.
 COLOURS = ("#3a87c8", "#cf7a12", "#1e9a78", "#b55ba0", "#7d8794", "#d0523c", "#9a9a1e", "#7b6fe0")
-STYLE = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "genes",
     "text.parse_math": False,  # a user's $ is a dollar
     "font.size": 11,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.axisbelow": True,
     "grid.color": "#7d879440",
 }
