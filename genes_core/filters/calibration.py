@@ -51,12 +51,13 @@ def calibrate(
     class_ids: Sequence[int],
     classes: Sequence[str],
     discriminator: Guide | None = None,
+    given: list[list[str]] | None = None,  # each class's wordings, where no other may be tried
 ) -> Calibration:
     """With too few rows, the labels' names are taken on trust. A discriminator is measured too."""
     if not settings.verifies:
         return Calibration()
     reader = store.reader(settings.resolved().models.verifier)
-    wordings = statements(settings, classes)
+    wordings = given or statements(settings, classes)
     if known := getattr(reader, "statements", ()):  # a classifier answers only for its own labels
         wordings = [[s for s in known if any(s.lower() in each for each in own)] for own in wordings]
     unmeasured = {n: Check(label=classes[n], statement=own[0]) for n, own in enumerate(wordings) if own}
@@ -76,7 +77,7 @@ def calibrate(
         return replace(_measured(reader, checks, rare, measuring, classes), discriminator_accuracy=beside)
 
     found = fitted(_best_wordings(reader, {n: wordings[n] for n in present}, choosing, classes))
-    if (found.auc or 0) >= USEFUL_AUC:
+    if given or (found.auc or 0) >= USEFUL_AUC:
         return found
     stock = _best_wordings(reader, dict.fromkeys(present, known or STOCK), choosing, classes)
     others = [fitted(stock)]

@@ -10,9 +10,9 @@ from genes_core.models.classifier import Classifier
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
 from genes_core.training import Examples, fit
-from genes_core.training.loop import Progress
+from genes_core.training.loop import CPU_MAX_EPOCHS, Progress
 
-ROWS_SEEN = 16_000  # on a CPU
+CPU_ROWS_SEEN = 16_000
 
 
 def fit_with_neighbours(
@@ -25,10 +25,11 @@ def fit_with_neighbours(
 ) -> Classifier:
     """With no pairs, this is the class-weighted baseline."""
     training = settings.training
-    if pairs and settings.preset == "cpu":  # the preset would cut the epochs as the rows grow
-        training = replace(
-            training, epochs=training.epochs or max(1, min(5, ROWS_SEEN / (len(rows) + len(pairs))))
-        )
+    if pairs:
+        size = len(rows) + len(pairs)
+        # The preset would cut the epochs as neighbours are added. They are short, so more fit in a batch.
+        epochs = min(CPU_MAX_EPOCHS, max(1, CPU_ROWS_SEEN / size)) if settings.preset == "cpu" else None
+        training = replace(training, epochs=training.epochs or epochs, batch_size=2 * training.batch_size)
     return fit(
         examples_of(rows, pairs, classes),
         base=base,

@@ -28,9 +28,9 @@ class Kind:
 
 
 KINDS = {
-    "sentence": Kind(lambda text, lists, rng: text, 4),
-    "claim": Kind(edits.claim, 8, abuse_only=True),
-    "mention": Kind(edits.mention, 3, abuse_only=True),
+    "sentence": Kind(lambda text, lists, rng: text, 5),
+    "claim": Kind(edits.claim, 6, abuse_only=True),
+    "mention": Kind(edits.mention, 4, abuse_only=True),
     "group": Kind(edits.another_group, 1, abuse_only=True),
     "thing": Kind(edits.thing, 2, abuse_only=True, follows=True),
     "negation": Kind(edits.negation, 1, follows=True),

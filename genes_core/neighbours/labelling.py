@@ -15,15 +15,15 @@ from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row
 from genes_core.settings import Settings
 
 PER_ROW = 3
-POOL = 2  # edits that the classifier reads for each one that the verifier does
-LEAST_WEIGHT, FLIP_WEIGHT = 0.2, 0.4  # a classifier is also wrong where it is sure
+POOL = 3  # edits that the classifier reads for each one that the verifier does
+LEAST_WEIGHT = 0.2  # a classifier is also wrong where it is sure
 
 
 def suitable_kinds(settings: Settings, classes: Sequence[str]) -> list[str]:
     return [
         name
         for name, kind in KINDS.items()
-        if settings.makes(name) and (not kind.abuse_only or _is_abuse(settings, classes))
+        if settings.makes(name) and (not kind.abuse_only or is_abuse(settings, classes))
     ]
 
 
@@ -51,7 +51,7 @@ def neighbours_of(
         }
         pool = [[*edits.values()][number] for number in rng.permutation(len(edits))[: POOL * count]]
         if classifier and len(pool) > count:
-            weights = _weights(pool, classifier, labels)
+            weights = _weights(pool, classifier, verifier, labels)
             pool = [pool[n] for n in rng.choice(len(pool), count, replace=False, p=weights / weights.sum())]
         seen.update(edit.text for _, edit in pool[:count])
         return pool[:count]
@@ -89,13 +89,17 @@ def labelled(
     return found
 
 
-def _weights(pool: Sequence[tuple[Row, Edit]], classifier: Guide, labels: Labels) -> np.ndarray:
+def _weights(
+    pool: Sequence[tuple[Row, Edit]], classifier: Guide, verifier: Verifier, labels: Labels
+) -> np.ndarray:
+    """Where one label is the absence of the others, most edits have it, and any other verdict is a flip."""
     log_probs = classifier.log_probs([edit.text for _, edit in pool])
-    flips = log_probs.argmax(1) != [labels.index(row.label) for row, _ in pool]
-    return LEAST_WEIGHT + FLIP_WEIGHT * flips + 2 * (1 - np.exp(log_probs.max(1)))
+    unchecked = [number for number in range(len(verifier.classes)) if number not in verifier.checks]
+    flips = log_probs.argmax(1) != (unchecked[:1] or [labels.index(row.label) for row, _ in pool])
+    return LEAST_WEIGHT + flips + 2 * (1 - np.exp(log_probs.max(1)))
 
 
-def _is_abuse(settings: Settings, classes: Sequence[str]) -> bool:
+def is_abuse(settings: Settings, classes: Sequence[str]) -> bool:
     if settings.neighbours.abuse is not None:
         return settings.neighbours.abuse
     prompt, checks = settings.prompt, settings.calibration.checks if settings.calibration else ()

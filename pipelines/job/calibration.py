@@ -34,10 +34,12 @@ def _calibrate(
 ) -> Calibration:
     from genes_core.filters.calibration import calibrate
     from genes_core.models.store import ModelStore
+    from genes_core.neighbours.calibration import calibrate_for_neighbours
 
     settings = shipped.unpack()
     store = ModelStore(settings.models.precision)
     discriminator = store.classifier(settings.discriminator) if quizzed else None
-    calibration = calibrate(settings, store, sample.texts, sample.answers, classes, discriminator)
+    fit = calibrate_for_neighbours if settings.has_neighbours else calibrate
+    calibration = fit(settings, store, sample.texts, sample.answers, classes, discriminator)
     progress(1, 1)
     return calibration

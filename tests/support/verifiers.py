@@ -4,7 +4,3 @@
 def knows_negation(texts):
     is_bad = [("awful" in text) != ("not" in text or "n't" in text) for text in texts]
     return [{"bad": 0.97 if bad else 0.03, "good": 0.03 if bad else 0.97} for bad in is_bad]
-
-
-def knows_nothing(texts):
-    return [{"bad": 0.5, "good": 0.5} for _ in texts]

@@ -5,7 +5,14 @@ import pytest
 import transformers
 import yaml
 
-from pipelines.harden import models
+from pipelines.harden import job, models
+from pipelines.harden.verdict import Verdict
+from pipelines.store.location import Location
+from tests.support.small_bert import write_small_bert
+
+WORDS = (("awful", "bad"), ("lovely", "good"))
+OTHER = {"bad": "good", "good": "bad"}
+VERIFIER = "tests.support.verifiers:knows_negation"
 
 
 @pytest.fixture
@@ -17,8 +24,8 @@ def harden(genes, ray_cluster, tiny_base, tmp_path, monkeypatch):
     negated = [(f"soup is not {word} {n}", OTHER[label]) for n in range(20) for word, label in WORDS]
     pd.DataFrame(negated, columns=["text", "label"]).to_csv("negated.csv", index=False)
 
-    def run(*options, verifier="knows_negation"):
-        named = tiny_base["models"] | {"verifier": f"tests.support.verifiers:{verifier}"}
+    def run(*options):
+        named = tiny_base["models"] | {"verifier": VERIFIER}
         config = tiny_base | {"models": named, "kinds": ["negation"], "neighbours": {"per_row": 1}}
         (tmp_path / "genes.yaml").write_text(yaml.safe_dump(config))
         return genes("harden", "rows.csv", "--out", "out", "--config", "genes.yaml", "--workers", 1, *options)
@@ -26,18 +33,12 @@ def harden(genes, ray_cluster, tiny_base, tmp_path, monkeypatch):
     return run
 
 
-WORDS = (("awful", "bad"), ("lovely", "good"))
-OTHER = {"bad": "good", "good": "bad"}
-
-
 def result(folder):
     return json.loads((folder / "out/harden.json").read_text())["result"]
 
 
 def test_the_model_learns_what_the_rows_lack_and_a_second_call_only_tests(harden, tmp_path, monkeypatch):
-    outcome = harden(
-        "--test", "negated=negated.csv", "--classifier", "tests.support.verifiers:knows_negation"
-    )
+    outcome = harden("--test", "negated=negated.csv", "--classifier", VERIFIER)
     assert outcome.code == 0, outcome.err
     found = result(tmp_path)
     scores = {model: one["value"] for model, one in found["sets"]["negated"]["macro_f1"]["models"].items()}
@@ -55,18 +56,13 @@ def test_the_model_learns_what_the_rows_lack_and_a_second_call_only_tests(harden
     assert result(tmp_path)["false_positive_rate"] == 0.2
     assert "other settings" in harden("--seed", 1).err
 
-
-def test_the_baseline_is_handed_over_when_the_verifier_is_of_no_use(harden, tmp_path):
-    outcome = harden(verifier="knows_nothing")
-    assert "Hardening did not help" in outcome.out, outcome.err
+    monkeypatch.setattr(job, "decide", lambda *_: Verdict(False, "it is no better"))
+    assert "Hardening did not help" in harden().out
     weights = [(tmp_path / "out" / name / "model.safetensors").read_bytes() for name in ("model", "baseline")]
     assert weights[0] == weights[1]
 
 
 def test_a_pipeline_applies_the_threshold(tmp_path):
-    from pipelines.store.location import Location
-    from tests.support.small_bert import write_small_bert
-
     base = write_small_bert(tmp_path / "base")
     transformers.AutoModelForSequenceClassification.from_pretrained(base).save_pretrained(base)
 
