@@ -14,7 +14,7 @@ from genes_core.methods.documents import Document, edit_documents, outcomes_of
 from genes_core.methods.terms import UserTerm
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.store import ModelStore
-from genes_core.records import FLIP, MAX_TEXT_CHARACTERS, Pair, Row, Status
+from genes_core.records import FLIP, MAX_TEXT_CHARACTERS, Pair, Pairs, Row, Status
 from genes_core.sampler.chain import Candidate
 from genes_core.settings import Calibration, Settings
 from genes_core.text.words import passages
@@ -31,8 +31,8 @@ class Generator:
         self.settings = settings.resolved()
         self._terms, self._method = terms, method_named(settings.method)
         self._store = store or ModelStore(self.settings.models.precision)
-        self._classes = self._store.classifier(settings.discriminator).classes
-        Labels(self._classes, settings.to, settings.label_map)  # a bad label should fail before more loading
+        self.classes = self._store.classifier(settings.discriminator).classes
+        Labels(self.classes, settings.to, settings.label_map)  # a bad label should fail before more loading
         self._tools = Toolkit(self.settings, self._store, terms)
 
     @property
@@ -42,10 +42,10 @@ class Generator:
     def calibrate(self, texts: Sequence[str], labels: Sequence[object]) -> Calibration:
         """Fits the verifier to labelled texts, for all later calls, and says how well it does on them."""
         rows = [row for row in _rows(texts, labels) if row.label.strip()]
-        known = Labels(self._classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
+        known = Labels(self.classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
         named = replace(self.settings, label_map=known.full_map())
         class_ids = [known.index(row.label) for row in rows]
-        calibration = calibrate(named, self._store, [row.text for row in rows], class_ids, self._classes)
+        calibration = calibrate(named, self._store, [row.text for row in rows], class_ids, self.classes)
         self.settings = replace(self.settings, calibration=calibration)
         self._tools = Toolkit(self.settings, self._store, self._terms)
         return calibration
@@ -64,19 +64,19 @@ class Generator:
 
     def generate(self, rows: Sequence[Row]) -> list[Pair]:
         """One result for each row and variant, in order."""
-        labels = Labels(self._classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
+        labels = Labels(self.classes, self.settings.to, self.settings.label_map, {r.label: 0 for r in rows})
         results: dict[int, list[Pair]] = {}
         sources = [number for number, row in enumerate(rows) if self._method.takes(labels, row.label)]
         for first in range(0, len(sources), self.settings.block_rows):
             block = [n for n in sources[first : first + self.settings.block_rows] if not _flaw(rows[n])]
             results |= zip(block, self._contained([rows[number] for number in block], labels), strict=True)
         not_taken = f"{'lacks' if self._method.writes_anew else 'already has'} the target label"
-        return [
+        return Pairs(
             result
             for number, row in enumerate(rows)
             for result in results.get(number)
             or self._without_edit(row, labels, "skipped", _flaw(row) or not_taken)
-        ]
+        )
 
     def predict(self, texts: Sequence[str]) -> list[int]:
         """The index of the class that the discriminator gives each text."""

@@ -27,8 +27,22 @@ class Estimate:
 
 def share(hits: ArrayLike) -> Estimate:
     """The share of true values, with Wilson's interval. There must be at least one value."""
-    count = np.size(hits)
-    value, pull = int(np.count_nonzero(hits)) / count, Z**2 / count
+    return _wilson(int(np.count_nonzero(hits)) / np.size(hits), np.size(hits))
+
+
+def clustered_share(hits: ArrayLike, tries: ArrayLike) -> Estimate:
+    """From each cluster's counts. Tries that go together count as fewer, by Kish's design effect."""
+    hit, tried = np.asarray(hits, float), np.asarray(tries, float)
+    if not tried.sum():
+        return Estimate(0.0, 0.0, 1.0)
+    value = float(hit.sum() / tried.sum())
+    variance = float(np.sum((hit - value * tried) ** 2) / tried.sum() ** 2)
+    count = value * (1 - value) / variance if variance > 1e-12 else len(tried)
+    return _wilson(value, min(count, float(tried.sum())))
+
+
+def _wilson(value: float, count: float) -> Estimate:
+    pull = Z**2 / count
     centre, half = value + pull / 2, Z * math.sqrt((value * (1 - value) + pull / 4) / count)
     low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
     return Estimate(value, max(0.0, min(value, low)), min(1.0, max(value, high)))

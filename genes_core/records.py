@@ -58,6 +58,18 @@ class Pair:
     def of(cls, row: Row, text: str, label: str, **fields: Any) -> "Pair":
         return cls(row.text, text, label, id=row.id, source_label=row.label, **fields)
 
+    def _repr_html_(self) -> str:
+        return Pairs([self])._repr_html_()
+
+
+class Pairs(list[Pair]):
+    """A list that shows its edits in a notebook."""
+
+    def _repr_html_(self) -> str:
+        from genes_core.notebook import pairs_html
+
+        return pairs_html(self)
+
 
 @dataclass(frozen=True)
 class Rating:

@@ -6,7 +6,20 @@ from collections.abc import Sequence
 import typer
 
 from genes_core.errors import GenesError
-from pipelines.commands import audit, augment, evaluate, export, harden, hosted, review, status, train, tune
+from pipelines.commands import (
+    audit,
+    augment,
+    evaluate,
+    export,
+    harden,
+    hosted,
+    probe,
+    review,
+    status,
+    train,
+    try_,
+    tune,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -22,6 +35,8 @@ def genes() -> None:
     """Counterfactual data augmentation for text classifiers."""
 
 
+app.command("try")(try_.try_)
+app.command()(probe.probe)
 app.command()(harden.harden)
 app.command()(augment.augment)
 app.command()(train.train)

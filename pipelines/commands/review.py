@@ -24,7 +24,7 @@ def review(
         str | None, Option("--marks", metavar="REVIEW", help="Read a marked workbook, and write none.")
     ] = None,
 ) -> None:
-    """Write a run's kept rewrites to a workbook for a person to mark.
+    """Write a run's kept rewrites, or a probe's failures, to a workbook for a person to mark.
 
     --marks stores a workbook's decisions in the run. For a sample, it estimates the share that is right.
     """
@@ -32,10 +32,48 @@ def review(
         raise GenesError("--marks reads a workbook, so it takes no --out, --top-n or --sample.")
     if top_n and sample:
         raise GenesError("Choose --top-n or --sample, not both.")
+    from pipelines.probe.folder import ProbeFolder
+
+    is_probe = ProbeFolder.at(run).has_manifest()
     if marks:
-        _read(run, marks)
+        (_read_for_probe if is_probe else _read)(run, marks)
     else:
-        _write(run, out or f"{run.rstrip('/')}/review.xlsx", top_n, sample)
+        (_write_for_probe if is_probe else _write)(
+            run, out or f"{run.rstrip('/')}/review.xlsx", top_n, sample
+        )
+
+
+def _new_workbook(out: str) -> Any:
+    from pipelines.store.location import Location
+
+    if not out.lower().endswith(".xlsx"):
+        raise GenesError("The workbook's name must end in .xlsx.")
+    if Location.of(out).exists():
+        raise GenesError(f"{out} exists, and may hold someone's marks. Remove it, or give another --out.")
+    return Location.of(out).writing()
+
+
+def _write_for_probe(probe: str, out: str, top_n: int | None, sample: int | None) -> None:
+    from pipelines import console
+    from pipelines.probe.folder import ProbeFolder
+    from pipelines.probe.review import write_workbook
+
+    with _new_workbook(out) as sink:
+        write_workbook(ProbeFolder.at(probe), sink, top_n, sample)
+    console.summary(
+        [f"Wrote {out}. Mark yes where the text has its label and no where it has not, or correct it."],
+        ["genes", "review", probe, "--marks", out],
+    )
+
+
+def _read_for_probe(probe: str, path: str) -> None:
+    from pipelines import console
+    from pipelines.probe.folder import ProbeFolder
+    from pipelines.probe.report import harden_command, summary_lines
+    from pipelines.probe.review import store_marks
+
+    manifest = store_marks(ProbeFolder.at(probe), path)
+    console.summary(summary_lines(manifest, probe), harden_command(probe, manifest))
 
 
 def _write(run: str, out: str, top_n: int | None, sample: int | None) -> None:
@@ -45,17 +83,12 @@ def _write(run: str, out: str, top_n: int | None, sample: int | None) -> None:
     from pipelines.run.folder import RunFolder
     from pipelines.run.review import Review, with_checks
     from pipelines.run.selection import random_sample, select
-    from pipelines.store.location import Location
 
     folder = RunFolder.at(run)
     manifest = folder.manifest()
     folder.check_complete(manifest)
-    if not out.lower().endswith(".xlsx"):
-        raise GenesError("The workbook's name must end in .xlsx.")
-    if Location.of(out).exists():
-        raise GenesError(f"{out} exists, and may hold someone's marks. Remove it, or give another --out.")
     decisions, seed = Review.of(folder, manifest).decisions, manifest.settings["seed"]
-    with folder.spooled_candidates() as spooled, Location.of(out).writing() as sink:
+    with folder.spooled_candidates() as spooled, _new_workbook(out) as sink:
 
         def twins() -> Iterator[Any]:
             return with_checks(spooled())

@@ -10,8 +10,8 @@ import pyarrow as pa
 from markupsafe import Markup
 
 from genes_core.text.edits import added_words
+from genes_core.text.highlight import highlight
 from pipelines.reports import charts
-from pipelines.reports.highlight import highlight
 from pipelines.reports.page import render
 from pipelines.reports.settings_view import flatten, without_examples
 from pipelines.reports.tally import FINE_EDGES, Tally

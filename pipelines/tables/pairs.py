@@ -1,4 +1,4 @@
-"""A run folder, or anyone's table of sources and rewrites, as pairs."""
+"""A run folder, a probe's failures, or anyone's table of sources and rewrites, as pairs."""
 
 from dataclasses import replace
 from typing import Any, get_args
@@ -6,6 +6,7 @@ from typing import Any, get_args
 from genes_core.errors import GenesError
 from genes_core.records import FLIP, Pair, Status
 from pipelines import console
+from pipelines.probe.folder import ProbeFolder
 from pipelines.run.candidates import as_pairs
 from pipelines.run.folder import RunFolder
 from pipelines.run.review import Review
@@ -21,7 +22,9 @@ def load_pairs(path: str, kept_only: bool, columns: Columns | None = None) -> li
     """`kept_only` leaves the rows that a run or `genes hosted` kept; in any other table, all rows count as
     kept. `columns` gives a table's reader options, such as its encoding.
     """
-    run = RunFolder.at(path)
+    run, probe = RunFolder.at(path), ProbeFolder.at(path)
+    if probe.has_manifest():
+        return probe.failures()
     pairs = _of_run(run) if run.has_manifest() else _of_table(path, columns or Columns())
     return [pair for pair in pairs if pair.status == "kept" or not kept_only]
 

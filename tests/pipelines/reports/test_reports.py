@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from genes_core.text.highlight import highlight
 from pipelines.reports import charts
 from pipelines.reports.card import render_card
-from pipelines.reports.highlight import highlight
 from pipelines.reports.page import percent
 from pipelines.reports.run_report import render_run_report
 from pipelines.reports.tally import KEPT_SAMPLED, Tally

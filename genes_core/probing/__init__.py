@@ -1,0 +1,1 @@
+"""Searches the neighbours of labelled rows for texts that a classifier gets wrong."""

@@ -1,0 +1,1 @@
+"""`genes probe`: where a classifier fails."""
