@@ -1,7 +1,7 @@
 """Chooses the verifier's wording on the user's labelled rows, fits its probabilities and measures it."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
@@ -17,11 +17,13 @@ from genes_core.settings import Calibration, Check, Settings
 
 LEAST_ROWS_OF_A_CLASS = 10
 # Rows, and the characters after which fewer must do.
-CHOOSING, MEASURING, TRAINING = (48, 8_000), (160, 30_000), (800, 100_000)
+CHOOSING, MEASURING, TRAINING = (96, 14_000), (160, 30_000), (800, 100_000)
 LEAST_LONG_ROWS = 24
 LONGEST_TEXT = 1500  # characters that are read of a row
 USEFUL_AUC = 0.7  # under this, a wording is little better than chance
-AUC_TO_SPARE = 0.06  # a label that is told apart so much worse than another is read as the other's absence
+FINALISTS = 2
+GOOD_FIT = 0.65  # a correlation with the labels
+SHARE_OF_BEST_FIT = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class _Rows:
         fitting = sum(total <= characters for total in accumulate(map(len, self.texts)))
         at = min(rows, max(fitting, LEAST_LONG_ROWS), int(share * len(self.texts)))
         return _Rows(self.texts[:at], self.class_ids[:at]), _Rows(self.texts[at:], self.class_ids[at:])
+
+    def correlation(self, number: int, scores: np.ndarray) -> float:
+        """With the first rows' labels. Unlike a rank, it sees a model that gives most texts a flat no."""
+        own = self.class_ids[: len(scores)] == number
+        spread = scores.std() * own.std()
+        return float(((scores - scores.mean()) * own).mean() / spread) if spread else 0.0
 
     def auc(self, number: int, scores: np.ndarray) -> float:
         own = self.class_ids == number
@@ -76,10 +84,22 @@ def calibrate(
         rare = {n: check for n, check in unmeasured.items() if n not in present}
         return replace(_measured(reader, checks, rare, measuring, classes), discriminator_accuracy=beside)
 
-    found = fitted(_best_wordings(reader, {n: wordings[n] for n in present}, choosing, classes))
+    scores: dict[str, list[float]] = defaultdict(list)
+
+    def ask(statement: str, count: int) -> np.ndarray:
+        if new := choosing.texts[len(scores[statement]) : count]:
+            scores[statement] += list(reader.scores(new, statement))
+        return np.array(scores[statement][:count])
+
+    best = _best_wordings(ask, {n: wordings[n] for n in present}, choosing)
+    # A name is only a hint of what the labellers meant, but a definition decides.
+    vague = [n for n in best if best[n][0] < GOOD_FIT and not (given or settings.prompt.definitions)]
+    best |= _best_wordings(ask, {n: [best[n][1], *(known or STOCK)] for n in vague}, choosing)
+    found = fitted(_checks(best, classes, len(present) - 1))
     if given or (found.auc or 0) >= USEFUL_AUC:
         return found
-    stock = _best_wordings(reader, dict.fromkeys(present, known or STOCK), choosing, classes)
+    best = _best_wordings(ask, dict.fromkeys(present, known or STOCK), choosing)
+    stock = _checks(best, classes, len(present) - 1)
     others = [fitted(stock)]
     if hasattr(reader, "features"):
         training = _Rows(choosing.texts + spare.texts, np.r_[choosing.class_ids, spare.class_ids])
@@ -111,21 +131,29 @@ def _in_turns(texts: Sequence[str], class_ids: Sequence[int], seed: int) -> _Row
 
 
 def _best_wordings(
-    reader: Any, wordings: dict[int, Sequence[str]], rows: _Rows, classes: Sequence[str]
-) -> dict[int, Check]:
-    asked = dict.fromkeys(statement for own in wordings.values() for statement in own)
-    scores = {statement: np.asarray(reader.scores(rows.texts, statement)) for statement in asked}
-    best = {
-        number: max(((rows.auc(number, scores[s]), -at, s) for at, s in enumerate(own)))
-        for number, own in wordings.items()
-        if own
-    }
-    needed = max((auc for auc, *_ in best.values()), default=0) - AUC_TO_SPARE
+    ask: Callable[[str, int], np.ndarray], wordings: dict[int, Sequence[str]], rows: _Rows
+) -> dict[int, tuple[float, str]]:
+    """Each class's fit and statement. All are tried on a third of the rows, and the best few on the rest."""
+
+    def fits(number: int, own: Sequence[str], count: int) -> list[tuple[float, str]]:
+        found = [(rows.correlation(number, ask(statement, count)), statement) for statement in own]
+        return sorted(found, key=lambda each: -each[0])
+
+    best, few = {}, max(len(rows.texts) // 3, min(len(rows.texts), LEAST_LONG_ROWS))
+    for number, own in wordings.items():
+        if own:
+            finalists = [statement for _, statement in fits(number, own, few)[:FINALISTS]]
+            best[number] = fits(number, finalists, len(rows.texts))[0]
+    return best
+
+
+def _checks(best: dict[int, tuple[float, str]], classes: Sequence[str], least: int) -> dict[int, Check]:
+    """A label that is told apart much worse than another is read as the absence of the others."""
     ranked = sorted(best, key=lambda number: -best[number][0])
     return {
-        number: Check(label=classes[number], statement=best[number][2])
+        number: Check(label=classes[number], statement=best[number][1])
         for place, number in enumerate(ranked)
-        if best[number][0] >= needed or place < len(wordings) - 1
+        if place < least or best[number][0] >= SHARE_OF_BEST_FIT * best[ranked[0]][0]
     }
 
 

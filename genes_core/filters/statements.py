@@ -12,7 +12,8 @@ FRAMES = ("This text is {}.", "This text contains {} language.", "The writer's a
 STOCK = (
     "This text is positive.",
     "This text is negative.",
-    "This text is offensive.",
+    "This text is toxic.",
+    "This text contains insults or profanity.",
     "This text attacks a group of people.",
     "This text is spam.",
 )
