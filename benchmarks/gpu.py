@@ -12,6 +12,7 @@ import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -21,13 +22,16 @@ from benchmarks.random_models import WORDS, random_models
 from genes_core import Generator, Models, Row, Sampler, Settings
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import Encoder
+from genes_core.models.entailment import Entailment
 from genes_core.models.language_model import LanguageModel
 from genes_core.models.loading import best_device
 from genes_core.models.rewriter import Decoding, Draft, Request, Rewriter
 from genes_core.models.store import ModelStore
+from genes_core.settings import Calibration, Check
 
 TEXT_WORDS, PROMPT_WORDS = 24, 150
 FLIPS, PASSES_FLOOR, ACCEPTED = 0.35, 0.07, 0.35  # the last is a share of those over the floor
+CONFIRMED = 0.5
 RNG = np.random.default_rng(0)
 SOURCES: set[str] = set()
 
@@ -45,6 +49,14 @@ class ScriptedClassifier(Classifier):
         super().log_probs(texts)
         flipped = np.array([text not in SOURCES and _happens(text, FLIPS, 1) for text in texts], dtype=bool)
         return np.log(np.where(flipped[:, None], [0.001, 0.999], [0.999, 0.001]))
+
+
+class ScriptedReader(Entailment):
+    def scores(self, texts: Sequence[str], statement: str, weights: tuple[float, ...] = ()) -> np.ndarray:
+        super().scores(texts, statement, weights)
+        return np.array(
+            [8.0 if text not in SOURCES and _happens(text, CONFIRMED, 3) else -8.0 for text in texts]
+        )
 
 
 class ScriptedEncoder(Encoder):
@@ -72,15 +84,24 @@ class ScriptedRewriter(Rewriter):
 
 
 def run(rows: int, toy: bool) -> dict[str, float]:
-    """Rows a second of `genes` at 25 iterations, and of the default method's word edits at 2."""
-    models, store = random_models(toy), ModelStore("auto")
-    store.once((Classifier, "made-up"), lambda: ScriptedClassifier(*models["classifier"]))
-    encoder = store.once((Encoder, "made-up"), lambda: ScriptedEncoder(*models["encoder"]))
-    store.once((LanguageModel, "made-up"), lambda: LanguageModel(*models["fluency"]))
-    store.once((Rewriter, "made-up"), lambda: ScriptedRewriter(*models["proposer"]))
-    names = Models(proposer="made-up", encoder="made-up", fluency="made-up")
+    """Rows a second of `genes` at 25 iterations, and of the default method's word edits at 3."""
+    models = random_models(toy)
+    encoder = ScriptedEncoder(*models["encoder"])
+    given = {
+        "discriminator": ScriptedClassifier(*models["classifier"]),
+        "encoder": encoder,
+        "fluency": LanguageModel(*models["fluency"]),
+        "proposer": ScriptedRewriter(*models["proposer"]),
+        "verifier": ScriptedReader(*models["verifier"]),
+        "languages": SimpleNamespace(foreign=lambda *_: ""),
+    }
+    store = ModelStore("auto", given)
     default = Settings(
-        discriminator="made-up", preset="gpu", models=names, sampler=Sampler(iterations=2, rewrites=False)
+        discriminator="discriminator",
+        preset="gpu",
+        models=Models(proposer="proposer", encoder="encoder", fluency="fluency", verifier="verifier"),
+        sampler=Sampler(iterations=3, least_fit=100, least_agreement=0),  # no made-up word fits anywhere
+        calibration=Calibration(checks=(Check(label="LABEL_1", statement=_text(6)),)),
     )
     prompt = replace(default.prompt, definitions={"1": _text(PROMPT_WORDS)})  # as long as five examples
     paper = replace(default, method="genes", sampler=Sampler(iterations=25), prompt=prompt)
@@ -105,7 +126,7 @@ def main() -> None:
     options = parser.parse_args()
     device = torch.cuda.get_device_name() if best_device().type == "cuda" else "CPU"
     print(f"{device}, random weights, fixed lengths and rates, {options.rows} texts of {TEXT_WORDS} words")
-    print("genes takes 25 iterations; genes-span takes 2, of word edits alone")
+    print("genes takes 25 iterations; genes-span takes at most 3, with the verifier")
     for method, rate in run(options.rows, options.toy).items():
         print(f"{method}: {rate:.1f} rows a second, {1 / rate:.3f} s a text")
 

@@ -41,10 +41,26 @@ def random_models(toy: bool) -> dict[str, tuple[Any, Any]]:
         tie_word_embeddings=False,
     )
     gpt2 = transformers.GPT2Config(n_layer=6, n_embd=768 // narrow)
+    deberta = transformers.DebertaV2Config(
+        vocab_size=50265 if toy else 128_100,
+        hidden_size=768 // (12 if toy else 1),
+        intermediate_size=3072 // narrow,
+        num_hidden_layers=12,
+        num_attention_heads=1 if toy else 12,
+        relative_attention=True,
+        position_buckets=256,
+        share_att_key=True,
+        pos_att_type=["p2c", "c2p"],
+        norm_rel_ebd="layer_norm",
+        position_biased_input=False,
+        pooler_hidden_size=768 // (12 if toy else 1),
+        id2label={0: "entailment", 1: "not_entailment"},
+    )
     byte_level = _tokenizer("Ġ", 50257, pre_tokenizers.ByteLevel(add_prefix_space=True), "<s> $A </s>")
     built = {
         "classifier": (transformers.RobertaForSequenceClassification(roberta), byte_level),
         "encoder": (transformers.RobertaForMaskedLM(roberta), byte_level),
+        "verifier": (transformers.DebertaV2ForSequenceClassification(deberta), byte_level),
         "fluency": (transformers.GPT2LMHeadModel(gpt2), byte_level),
         "proposer": (
             transformers.T5ForConditionalGeneration(t5),
@@ -63,5 +79,7 @@ def _tokenizer(space: str, size: int, splitter: Any, template: str) -> Any:
     tokenizer = Tokenizer(models.WordLevel(vocabulary, "<unk>"))
     tokenizer.pre_tokenizer = splitter
     markers = [(marker, vocabulary[marker]) for marker in ("<s>", "</s>")]
-    tokenizer.post_processor = processors.TemplateProcessing(single=template, special_tokens=markers)
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single=template, pair=f"{template} $B </s>", special_tokens=markers
+    )
     return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, sep_token="</s>", **SPECIAL)

@@ -68,19 +68,25 @@ class Generator:
         results: dict[int, list[Pair]] = {}
         sources = [number for number, row in enumerate(rows) if self._method.takes(labels, row.label)]
         for first in range(0, len(sources), self.settings.block_rows):
-            block = [n for n in sources[first : first + self.settings.block_rows] if not _flaw(rows[n])]
+            block = [n for n in sources[first : first + self.settings.block_rows] if not self._flaw(rows[n])]
             results |= zip(block, self._contained([rows[number] for number in block], labels), strict=True)
         not_taken = f"{'lacks' if self._method.writes_anew else 'already has'} the target label"
         return Pairs(
             result
             for number, row in enumerate(rows)
             for result in results.get(number)
-            or self._without_edit(row, labels, "skipped", _flaw(row) or not_taken)
+            or self._without_edit(row, labels, "skipped", self._flaw(row) or not_taken)
         )
 
     def predict(self, texts: Sequence[str]) -> list[int]:
         """The index of the class that the discriminator gives each text."""
         return self._store.classifier(self.settings.discriminator).log_probs(texts).argmax(1).tolist()
+
+    def _flaw(self, row: Row) -> str:
+        if flaw := _flaw(row):
+            return flaw
+        language = self._tools.foreign(row.text)
+        return f"the text is in a language that the models cannot write ({language})" if language else ""
 
     def _contained(self, rows: Sequence[Row], labels: Labels) -> list[list[Pair]]:
         """Halves a block that raises, until the error belongs to one row."""

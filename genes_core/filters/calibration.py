@@ -14,6 +14,7 @@ from genes_core.guides.guide import Guide
 from genes_core.labels import label_key
 from genes_core.models.store import ModelStore
 from genes_core.settings import Calibration, Check, Settings
+from genes_core.text.words import condensed
 
 LEAST_ROWS_OF_A_CLASS = 10
 # Rows, and the characters after which fewer must do.
@@ -126,7 +127,8 @@ def _in_turns(texts: Sequence[str], class_ids: Sequence[int], seed: int) -> _Row
     most = 2 * min(map(len, common), default=0)
     places = sorted((at / len(rows[:most]), row) for rows in common for at, row in enumerate(rows[:most]))
     return _Rows(
-        [texts[row][:LONGEST_TEXT] for _, row in places], np.array([class_ids[r] for _, r in places])
+        [condensed(texts[row][:LONGEST_TEXT]) for _, row in places],
+        np.array([class_ids[r] for _, r in places]),
     )
 
 

@@ -1,5 +1,6 @@
 """Why a chain's result is not kept. The first filter that objects gives the status."""
 
+import math
 from collections.abc import Callable
 
 from genes_core.filters.verifier import Verifier
@@ -8,6 +9,7 @@ from genes_core.measures.bleu import SIMILAR, is_twin
 from genes_core.records import Status
 from genes_core.sampler.chain import Candidate
 from genes_core.settings import Settings
+from genes_core.text.tags import tags
 from genes_core.text.words import passages
 
 Objection = tuple[Status, str]
@@ -20,12 +22,14 @@ def is_edited(outcome: Candidate) -> Objection | None:
     )
 
 
-def is_flipped(settings: Settings) -> Filter:
+def is_flipped(settings: Settings, alone: bool) -> Filter:
+    """`alone`: no verifier will tell whether the edit made a difference."""
+
     def objection(outcome: Candidate) -> Objection | None:
         source, odds = outcome.origin.scores[LABEL], outcome.scores[LABEL]
         if odds <= 0:
             return "not_flipped", "the discriminator does not give the target label"
-        if source > 0 and odds < source + settings.sampler.least_gain:
+        if alone and source > 0 and odds < source + settings.sampler.least_gain:
             return "not_flipped", "the discriminator gives the source the target label too"
         if probability(odds) < settings.min_confidence:
             return "low_confidence", f"the target's probability is under {settings.min_confidence}"
@@ -38,12 +42,13 @@ def is_verified(verifier: Verifier, settings: Settings) -> Filter:
     def objection(outcome: Candidate) -> Objection | None:
         target = outcome.chain.target
         source, odds = verifier.log_odds([outcome.chain.source, outcome.text], [target] * 2)
-        if odds < verifier.enough(target, settings.min_confidence):
+        if odds < verifier.needed(target, -math.inf, settings):
             return "unverified", "the verifier does not confirm the label"
-        if odds < source + settings.sampler.verified_gain:
+        if odds < verifier.needed(target, source, settings):
             return "unverified", "the verifier reads it much as it reads the source"
         parts = [outcome.text[start:end] for start, end in passages(outcome.text)]
-        if len(parts) > 1 and verifier.is_plainly_other(parts, target).any():
+        parts = [*(parts if len(parts) > 1 else ()), *tags(outcome.text).values()]
+        if verifier.is_plainly_other(parts, target).any():
             return "unverified", "a part of it still has another label"
         return None
 

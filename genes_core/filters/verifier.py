@@ -1,18 +1,20 @@
 """A second opinion on a text's label, from a model that did not learn from the user's rows."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from genes_core.guides.requirement import log_odds_of
 from genes_core.labels import class_index
 from genes_core.models.store import ModelStore
 from genes_core.settings import Calibration, Check, Settings
+from genes_core.text.words import condensed
 
 VERIFIED = "verified"  # the name of its log-odds among a candidate's scores
 REMEMBERED_TEXTS = 2**15
 PLAINLY = 0.85
+UNMEASURED_TYPICAL = 2.0
 
 
 class Reader(Protocol):
@@ -37,15 +39,23 @@ class Verifier:
 
     def log_odds(self, texts: Sequence[str], targets: Sequence[int]) -> np.ndarray:
         """That each text has its target label and no other. Mixed and neutral texts fall short."""
-        signed = [
-            np.where(np.equal(targets, number), 1, -1) * self.has(texts, number) for number in self.checks
-        ]
+        signed = [np.where(np.equal(targets, n), 1, -1) * self.has(texts, n) for n in self.checks]
         return np.min(signed, axis=0)
 
     def enough(self, target: int, confidence: float) -> float:
         """The log-odds that confirm a label. No twin need be clearer than half of the label's real rows."""
-        asked = math.log(max(confidence, 0.5) / max(1 - confidence, 1e-9))
-        return max(0.0, min([asked, *self.calibration.typical[target : target + 1]]))
+        asked = log_odds_of(max(confidence, 0.5))
+        return max(0.0, min(asked, self.typical(target)))
+
+    def typical(self, target: int) -> float:
+        """The log-odds of the label's median row."""
+        return max(0.0, self.calibration.typical[target]) if self.calibration.typical else UNMEASURED_TYPICAL
+
+    def needed(self, target: int, source: float, settings: Settings) -> float:
+        """The log-odds that confirm a twin. They must rise, or the verifier has seen nothing in the edit."""
+        sampler, typical = settings.sampler, self.typical(target)
+        least = max(self.enough(target, settings.min_confidence), sampler.verified_share * typical)
+        return max(least, source + sampler.verified_gain * max(typical, 0.5))
 
     def is_plainly_other(self, texts: Sequence[str], target: int) -> np.ndarray:
         """Whether each text has a checked label other than the target, as clearly as its real rows do."""
@@ -73,7 +83,10 @@ class Verifier:
 
 def answers(reader: Any, check: Check, texts: Sequence[str]) -> np.ndarray:
     trained = (check.weights,) if check.weights else ()
-    return check.slope * np.asarray(reader.scores(texts, check.statement, *trained)) + check.bias
+    return (
+        check.slope * np.asarray(reader.scores([*map(condensed, texts)], check.statement, *trained))
+        + check.bias
+    )
 
 
 def load_verifier(settings: Settings, store: ModelStore, classes: Sequence[str]) -> Verifier | None:

@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from genes_core.guides.guide import Lexicon, typical_words
+from genes_core.guides.guide import REMEMBERED_WORDS, Lexicon, typical_words
 from genes_core.models.classifier import Classifier, Gradient
 from genes_core.text.words import editable_words
 
 PROBES, WORDS_PER_PROBE, COMMON_WORDS = 96, 3, 12_000
-REMEMBERED_WORDS = 2**16
 
 
 class GradientSaliency:
@@ -23,6 +22,7 @@ class GradientSaliency:
         spread = words[:: max(1, len(words) // (PROBES * WORDS_PER_PROBE))]
         self._probes = ["".join(spread[first::PROBES][:WORDS_PER_PROBE]) for first in range(PROBES)]
         self._usual = cache(self._from_probes)
+        self._probed = cache(lambda target: classifier.gradients(self._probes, [target] * PROBES))
 
     def lexicon(self, target: int) -> Lexicon:
         return self._usual(target)[0]
@@ -46,8 +46,9 @@ class GradientSaliency:
         class, the gradient says little about which words would change that.
         """
         classifier = self._classifier
-        gradients = classifier.gradients(self._probes, [target] * PROBES)
-        slopes = torch.stack([gradient.slopes[1:-1].sum(0) for gradient in gradients])
+        sign = -1 if (len(classifier.classes), target) == (2, 0) else 1  # two classes mirror each other
+        gradients = self._probed(target if sign > 0 else 1)
+        slopes = sign * torch.stack([gradient.slopes[1:-1].sum(0) for gradient in gradients])
         slope = torch.nn.functional.normalize(slopes).mean(0)
         spread, centre = torch.std_mean(self._table @ slope)
         of_tokens = ((classifier.embeddings.float() @ slope - centre) / spread.clamp_min(1e-20)).cpu().numpy()
@@ -59,7 +60,7 @@ class GradientSaliency:
             return float(of_tokens[tokens].sum()) / max(1, len(tokens))
 
         typical = cache(lambda: typical_words(classifier, self._strings, leanings, target))
-        neutral = float(np.median([gradient.log_odds for gradient in gradients]))
+        neutral = sign * float(np.median([gradient.log_odds for gradient in gradients]))
         return Lexicon(leanings, leaning, typical, neutral), of_tokens
 
     def _blame(self, text: str, target: int, gradient: Gradient) -> np.ndarray:

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from genes_core.text.identities import names_a_group
 
-TYPICAL_WORDS, TYPICAL_SHORTLIST = 32, 400
+TYPICAL_WORDS, TYPICAL_SHORTLIST = 32, 200
+REMEMBERED_WORDS = 2**16
 
 
 class Guide(Protocol):

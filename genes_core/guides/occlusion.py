@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from genes_core.guides.guide import Guide, Lexicon, log_odds, typical_words
+from genes_core.guides.guide import REMEMBERED_WORDS, Guide, Lexicon, log_odds, typical_words
 from genes_core.text.words import editable_words, lower_words
 
 PROBED_STRINGS = 16_000  # a vocabulary lists its common words first
-REMEMBERED_WORDS = 2**16
 
 
 class OcclusionSaliency:

@@ -59,5 +59,9 @@ def surprisal(odds: float) -> float:
     return float(np.logaddexp(0, -odds))
 
 
+def log_odds_of(chance: float) -> float:
+    return math.log(chance / max(1 - chance, 1e-9))
+
+
 def probability(odds: float) -> float:
     return math.exp(-surprisal(odds))

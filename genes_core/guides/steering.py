@@ -11,7 +11,9 @@ from torch import Tensor
 from genes_core.guides.guide import Guide, Lexicon, Saliency
 from genes_core.guides.requirement import Requirement, probability
 from genes_core.sampler.chain import Candidate
-from genes_core.text.words import editable_words, lower_words
+from genes_core.text.words import condensed, coordinated, editable_words, lower_words
+
+IN_A_LIST = 3.0
 
 
 class WordSteering(Protocol):
@@ -60,7 +62,7 @@ class Steering:
         return sum(parts[1:], parts[0])
 
     def blame(self, states: Sequence[Candidate]) -> list[np.ndarray]:
-        texts, targets = [state.text for state in states], [state.chain.target for state in states]
+        texts, targets = [condensed(state.text) for state in states], [state.chain.target for state in states]
         return self.saliencies[self.guide].blame(texts, targets) if states else []
 
     def leanings(self, text: str, target: int) -> np.ndarray:
@@ -72,4 +74,12 @@ class Steering:
 
 def opposition(steering: WordSteering, candidate: Candidate, beyond: float) -> np.ndarray:
     """How much further than `beyond` each editable word leans away from the target."""
-    return np.maximum(0, -steering.leanings(candidate.text, candidate.chain.target) - beyond)
+    text = candidate.text
+    against, words = -steering.leanings(text, candidate.chain.target), editable_words(text)
+    # Words in a list share a verdict, so `cold` counts for more in `cold and delicious` than it does alone.
+    weights = np.ones(len(words))
+    for first, second in coordinated(text, words):
+        for one, other in ((first, second), (second, first)):
+            if abs(against[other]) > beyond and against[one] < beyond:
+                weights[one] = IN_A_LIST
+    return np.maximum(0, weights * against - beyond)

@@ -53,7 +53,7 @@ METHODS: dict[str, Method] = {
         lambda sampler: ("encoder", "fluency", "proposer") if sampler.rewrites else ("encoder", "fluency"),
         (*_ENERGY, "floor", "gamma", "tilt", "fluency", "variety", "margin", "proposals", "patience"),
         lambda sampler: sampler.proposals,
-        ("proposals", "patience", "finalists", "proposals_per_site", "margin", "tilt", "rewrites"),
+        ("proposals", "patience", "finalists", "verified_finalists", "proposals_per_site", "margin", "tilt"),
     ),
     "genes": _paper(*_ENERGY, "floor", "gamma", steered=True, exact=True),
     "block-mm": _paper(*_ENERGY, "floor", exact=True),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from genes_core.methods.terms import attribute_term, fluency_term, identity_term
+from genes_core.methods.terms import attribute_term, identity_term
 from genes_core.methods.toolkit import Block
 from genes_core.proposers.chat import ChatProposer
 from genes_core.sampler.acceptance import rank
@@ -39,7 +39,7 @@ def kernel(block: Block, move: str) -> Kernel:
         *([] if sampler.new_identities else [identity_term]),
         *tools.user_terms,
         *(attribute_term(needed, sampler.beta1) for needed in tools.requirements),
-        fluency_term(tools.fluency, sampler),
+        *tools.language_terms(),
         tools.bertscore(floor=0),
         objection_term,
     ]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from genes_core.guides.requirement import LABEL, wanted_log_odds
+from genes_core.filters.verifier import VERIFIED, Verifier
+from genes_core.guides.requirement import LABEL, log_odds_of, wanted_log_odds
 from genes_core.guides.sentence_steering import SentenceSteering
 from genes_core.guides.steering import WordSteering
-from genes_core.methods.terms import attribute_term, edit_term, fluency_term, identity_term
+from genes_core.methods.terms import attribute_term, edit_term, floor_term, identity_term, verifier_term
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.rewriter import Decoding
 from genes_core.proposers.clause import ClauseProposer
@@ -19,7 +20,7 @@ from genes_core.proposers.word import WordProposer
 from genes_core.sampler.acceptance import descend
 from genes_core.sampler.chain import Candidate, Chain, Kernel, Proposals, Score, State
 from genes_core.sampler.energy import Energy
-from genes_core.settings import Sampler
+from genes_core.settings import Sampler, Settings
 
 MISJUDGED_SHORTFALL = 1.5  # a source that already passes for the target needs an edit all the same
 
@@ -27,7 +28,7 @@ MISJUDGED_SHORTFALL = 1.5  # a source that already passes for the target needs a
 def kernel(block: Block) -> Kernel:
     tools, sampler = block.tools, block.tools.sampler
     if not block.sentences:
-        words = _word_kernel(tools, tools.steering(tools.filler), sampler)
+        words = _word_kernel(tools, tools.verified_steering(), sampler, tools.verifier)
         return _with_clauses(words, block) if sampler.rewrites else words
     # Each sentence of a long text gets a shorter search, since others can make up for it.
     proposals, patience = (
@@ -37,18 +38,24 @@ def kernel(block: Block) -> Kernel:
     return _with_negations(words, tools, block.sentences) if sampler.tilt else words
 
 
-def _word_kernel(tools: Toolkit, steering: WordSteering, sampler: Sampler) -> Kernel:
-    variety, shortfall = Variety(sampler.variety), partial(_shortfall, sampler)
+def _word_kernel(
+    tools: Toolkit, steering: WordSteering, sampler: Sampler, verifier: Verifier | None = None
+) -> Kernel:
+    variety, shortfall = Variety(sampler.variety), partial(_shortfall, tools.settings, bool(verifier))
     attributes = [attribute_term(needed, sampler.beta1, shortfall) for needed in tools.requirements]
+    doubt = partial(_doubt, tools.settings, verifier)
+    neutral = set(range(len(verifier.classes))) - set(verifier.checks) if verifier else set()
+    adds = set(verifier.checks) if verifier and neutral else set()
     terms = [
         tools.bleu(twins_only=True),
         *([] if sampler.new_identities else [identity_term]),
-        edit_term(steering, sampler),
+        edit_term(steering, sampler, set(verifier.checks) if verifier else ()),
         *tools.user_terms,
         *attributes,
-        fluency_term(tools.fluency, sampler),
+        *tools.language_terms(),
         variety.term,
-        tools.bertscore(tools.floor),  # small edits seldom differ much in it, so only the winner pays
+        floor_term(tools.bertscore(tools.floor)),
+        *([verifier_term(verifier, sampler.beta1, doubt)] if verifier else []),
     ]
     keep = {term: sampler.finalists + to_come for to_come, term in enumerate(reversed(attributes))}
 
@@ -60,30 +67,51 @@ def _word_kernel(tools: Toolkit, steering: WordSteering, sampler: Sampler) -> Ke
             or tools.stops_early(state)
         ):
             return True
-        if scores["rise"] > sampler.fluent_rise:
+        if scores.get("rise", 0) > sampler.fluent_rise or doubt(current) > (
+            sampler.near_margin if state.stalls else 0
+        ):
             return False
         if state.stalls:
             return shortfall(current, LABEL) < sampler.near_margin
-        flaws = scores["surprise"] / sampler.surprise_limit + scores["edit_cost"] / sampler.edit_cost_limit
+        flaws = (
+            scores.get("surprise", 0) / sampler.surprise_limit + scores["edit_cost"] / sampler.edit_cost_limit
+        )
         return flaws <= 1 and not any(shortfall(current, needed.name) for needed in tools.requirements)
 
     return Kernel(
-        WordProposer(tools.filler, steering, variety, sampler),
-        Energy(terms, keep | {variety.term: 1}),
+        WordProposer(tools.filler, steering, variety, sampler, neutral, adds, tools.protected),
+        Energy(terms, keep | {variety.term: sampler.verified_finalists if verifier else 1}),
         descend(sampler.stall_gain),
         finished,
+        # No edit can be confirmed where the verifier takes the source for a typical row of the target.
+        hopeless=lambda s: bool(verifier and s.current.scores[VERIFIED] >= verifier.typical(s.chain.target)),
         observe=variety.observe,
     )
 
 
-def _shortfall(sampler: Sampler, candidate: Candidate, name: str) -> float:
+def _shortfall(settings: Settings, verified: bool, candidate: Candidate, name: str) -> float:
     """The share of its wanted log-odds that a requirement lacks. Further attributes need only hold."""
-    source, reached = candidate.origin.scores[name], candidate.scores[name]
+    sampler, source, reached = settings.sampler, candidate.origin.scores[name], candidate.scores[name]
     if name != LABEL:
         return max(0.0, -reached) / sampler.least_gain
+    if verified:  # the verifier sees to it that the edit makes a difference
+        least = log_odds_of(max(settings.min_confidence, 0.6))
+        wanted = max(least * 1.1, -sampler.margin * source)
+        return max(0.0, wanted - reached) / (wanted + max(-source, 0))
     if source > 0 and not candidate.moves:
         return MISJUDGED_SHORTFALL
     return max(0.0, 1 - reached / wanted_log_odds(source, sampler.margin, sampler.least_gain))
+
+
+def _doubt(settings: Settings, verifier: Verifier | None, candidate: Candidate) -> float:
+    """The share of the way from the source to a typical row of the target that the verifier still misses."""
+    if not verifier:
+        return 0.0
+    sampler, target, source = settings.sampler, candidate.chain.target, candidate.origin.scores[VERIFIED]
+    wanted = max(
+        verifier.needed(target, source, settings), sampler.verified_margin * verifier.typical(target)
+    )
+    return max(0.0, wanted - candidate.scores.get(VERIFIED, source)) / max(wanted - source, 1e-6)
 
 
 def _with_clauses(words: Kernel, block: Block) -> Kernel:
@@ -91,7 +119,10 @@ def _with_clauses(words: Kernel, block: Block) -> Kernel:
     tools, sampler, offered = block.tools, block.tools.sampler, set[Chain]()
 
     def is_stuck(state: State) -> bool:
-        lacking = (_shortfall(sampler, state.current, needed.name) for needed in tools.requirements)
+        lacking = (
+            _shortfall(tools.settings, bool(tools.verifier), state.current, needed.name)
+            for needed in tools.requirements
+        )
         is_last_turn = state.stalls >= sampler.patience - 1 and state.chain not in offered
         return is_last_turn and max(lacking) > sampler.far_from_margin
 
@@ -138,7 +169,9 @@ def _with_negations(words: Kernel, tools: Toolkit, steering: SentenceSteering) -
         label, *attributes = (current.scores[needed.name] for needed in tools.requirements)
         flipped = "negate" in current.moves or (label > 0 and not steering.is_plainly_old(current))
         return (
-            flipped and current.scores["rise"] <= tools.sampler.fluent_rise and all(x > 0 for x in attributes)
+            flipped
+            and current.scores.get("rise", 0) <= tools.sampler.fluent_rise
+            and all(x > 0 for x in attributes)
         )
 
     return replace(

@@ -1,23 +1,30 @@
 """The terms that methods build their energies from."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Container, Sequence
 from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
 from genes_core.errors import GenesError
-from genes_core.guides.requirement import Requirement, surprisal
+from genes_core.filters.verifier import VERIFIED, Verifier
+from genes_core.guides.requirement import LABEL, Requirement, surprisal
 from genes_core.guides.steering import WordSteering, opposition
 from genes_core.measures.bertscore import bertscores
 from genes_core.measures.bleu import bleu2, is_twin
 from genes_core.models.encoder import Encoder
 from genes_core.models.language_model import LanguageModel, Surprise
+from genes_core.models.languages import Languages
 from genes_core.sampler.chain import Candidate, Chain
 from genes_core.sampler.energy import Term
 from genes_core.settings import Sampler
 from genes_core.text.edits import added_words
 from genes_core.text.identities import names_a_group
+from genes_core.text.protection import keeps
+from genes_core.text.words import closed, condensed
+
+SMALL_EDIT_BLEU = 0.55
 
 UserTerm = Callable[[list[str], list[str]], Sequence[float]]  # sources and rewrites in, energies out
 
@@ -37,6 +44,27 @@ def attribute_term(
             c.plus(weight * surprisal(x), **{needed.name: x}) for c, x in zip(candidates, odds, strict=True)
         ]
         return [c.plus(weight * shortfall(c, needed.name)) for c in scored]
+
+    return term
+
+
+def verifier_term(verifier: Verifier, weight: float, shortfall: Callable[[Candidate], float]) -> Term:
+    """The verifier is the dearest model, so it reads an edit only once the discriminator is won over."""
+
+    def scored(some: Sequence[Candidate]) -> dict[Candidate, Candidate]:
+        due = [c for c in some if not c.parent or c.scores[LABEL] > 0]
+        odds = verifier.log_odds([c.text for c in due], [c.chain.target for c in due]).tolist()
+        read = {c: c.plus(0, **{VERIFIED: x}) for c, x in zip(due, odds, strict=True)}
+        return {c: new.plus(weight * shortfall(new)) for c in some for new in [read.get(c, c)]}
+
+    def term(candidates: Sequence[Candidate]) -> list[Candidate]:
+        """A chain's other candidates are read only if they could still beat its likeliest."""
+        likeliest = {c.chain: c for c in sorted(candidates, key=lambda c: -c.energy)}
+        done = scored(list(likeliest.values()))
+        done |= scored(
+            [c for c in candidates if c not in done and c.energy < done[likeliest[c.chain]].energy]
+        )
+        return [done.get(c) or c.plus(math.inf) for c in candidates]
 
     return term
 
@@ -66,6 +94,17 @@ def bertscore_term(encoder: Encoder, weight: float, floor: float) -> Term:
             for c in candidates
             for score in [scores.get(c, 1.0)]
         ]
+
+    return term
+
+
+def floor_term(bertscore: Term) -> Term:
+    """Only an edit of much of a text can fall under the floor. Other BERTScores can wait for the end."""
+
+    def term(candidates: Sequence[Candidate]) -> list[Candidate]:
+        large = [c for c in candidates if c.scores["bleu2"] < SMALL_EDIT_BLEU]
+        under = {c for c, new in zip(large, bertscore(large), strict=True) if new.energy == math.inf}
+        return [c.plus(math.inf) if c in under else c for c in candidates]
 
     return term
 
@@ -100,18 +139,39 @@ def fluency_term(model: LanguageModel, sampler: Sampler) -> Term:
             sampler.fluency * (added / sampler.surprise_limit + rise + steep), rise=rise, surprise=added
         )
 
-    return lambda candidates: list(map(scored, candidates, model.surprise([c.text for c in candidates])))
+    return lambda candidates: list(
+        map(scored, candidates, model.surprise([closed(condensed(c.text)) for c in candidates]))
+    )
 
 
-def edit_term(steering: WordSteering, sampler: Sampler) -> Term:
-    """Counts edits, words that fit their blanks badly, and words left of the old label. It runs no model."""
+def edit_term(steering: WordSteering, sampler: Sampler, marked: Container[int] = ()) -> Term:
+    """Counts edits, words that fit their blanks badly, and words left of the old label. It runs no model.
+
+    A `marked` label also needs a word that speaks for it.
+    """
 
     def scored(candidate: Candidate) -> Candidate:
         left = float(opposition(steering, candidate, sampler.plain_leaning).sum()) if sampler.tilt else 0.0
         cost = candidate.fill_cost + sampler.leftover_cost * left
-        return candidate.plus(cost + sampler.edit_cost * len(candidate.moves), edit_cost=cost)
+        target, weakness = candidate.chain.target, 0.0
+        if target in marked and sampler.tilt:
+            added = map(steering.lexicon(target).leaning, added_words(candidate.chain.source, candidate.text))
+            weakness = sampler.weakness_cost * max(0.0, sampler.most_leaning - max([0.0, *added]))
+        return candidate.plus(cost + weakness + sampler.edit_cost * len(candidate.moves), edit_cost=cost)
 
     return lambda candidates: list(map(scored, candidates))
+
+
+def protection_term(patterns: Sequence[re.Pattern[str]]) -> Term:
+    return lambda some: [c if keeps(patterns, c.chain.source, c.text) else c.plus(math.inf) for c in some]
+
+
+def stray_word_term(languages: Languages) -> Term:
+    def has_stray(candidate: Candidate) -> bool:
+        source = candidate.chain.source
+        return any(languages.is_stray(word, source) for word in added_words(source, candidate.text))
+
+    return lambda candidates: [c.plus(math.inf) if has_stray(c) else c for c in candidates]
 
 
 def identity_term(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -16,25 +16,37 @@ from genes_core.filters.rules import (
 )
 from genes_core.filters.verifier import Verifier, load_verifier
 from genes_core.guides.gradient import GradientSaliency
-from genes_core.guides.guide import Guide, Saliency
+from genes_core.guides.guide import Guide, Lexicon, Saliency
 from genes_core.guides.occlusion import OcclusionSaliency
 from genes_core.guides.requirement import probability, requirements
+from genes_core.guides.second_opinion import blended
 from genes_core.guides.sentence_steering import SentenceSteering
 from genes_core.guides.steering import Steering
 from genes_core.guides.vocabulary import Vocabulary
 from genes_core.labels import Labels
 from genes_core.methods import method_named
-from genes_core.methods.terms import UserTerm, attribute_term, bertscore_term, bleu_term, user_term
+from genes_core.methods.terms import (
+    UserTerm,
+    attribute_term,
+    bertscore_term,
+    bleu_term,
+    fluency_term,
+    protection_term,
+    stray_word_term,
+    user_term,
+)
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import Encoder, floor_for
 from genes_core.models.filler import Filler
 from genes_core.models.language_model import LanguageModel
+from genes_core.models.languages import ENGLISH, Languages
 from genes_core.models.loading import best_device
 from genes_core.models.rewriter import Rewriter
 from genes_core.models.store import ModelStore
 from genes_core.sampler.chain import Chain, State
 from genes_core.sampler.energy import Energy, Term
-from genes_core.settings import Settings
+from genes_core.settings import NO_MODEL, PRESET_MODELS, Settings
+from genes_core.text.protection import protection
 from genes_core.text.words import lower_words
 from genes_core.word_counts import WordCounts
 
@@ -44,7 +56,8 @@ class Toolkit:
 
     def __init__(self, settings: Settings, store: ModelStore, terms: Sequence[UserTerm] = ()) -> None:
         self.settings, self.sampler, self.store = settings, settings.sampler, store
-        self.user_terms = [user_term(term) for term in terms]
+        self.protected = protection(settings.protect.words, settings.protect.patterns)
+        self.user_terms = [*[protection_term(self.protected)] * bool(self.protected), *map(user_term, terms)]
         self.requirements = requirements(settings, store.classifier)
 
     @property
@@ -61,7 +74,31 @@ class Toolkit:
 
     @property
     def filler(self) -> Filler:
-        return self.store.once((Filler, self.encoder), lambda: Filler(self.encoder))
+        return self.store.once(
+            (Filler, self.encoder, self.is_english), partial(Filler, self.encoder, self.is_english)
+        )
+
+    @property
+    def languages(self) -> Languages:
+        return self.store.model(Languages, "languages")
+
+    @property
+    def is_english(self) -> bool:
+        return set(self.settings.languages) <= {ENGLISH} and not self.encoder.is_multilingual
+
+    def foreign(self, text: str) -> str:
+        """The language of a text that the models cannot write."""
+        wanted = self.settings.languages
+        if not wanted and (method_named(self.settings.method).chats or not self.is_english):
+            return ""
+        return self.languages.foreign(text, wanted or [ENGLISH])
+
+    def language_terms(self) -> list[Term]:
+        """What keeps an edit fluent, and in its language. The preset's fluency model knows only English."""
+        name = self.settings.models.fluency
+        is_unfit = name == NO_MODEL or (not self.is_english and name == PRESET_MODELS["cpu"].fluency)
+        strays = [] if self.is_english else [stray_word_term(self.languages)]
+        return strays if is_unfit else [*strays, fluency_term(self.fluency, self.sampler)]
 
     @cached_property
     def verifier(self) -> Verifier | None:
@@ -72,7 +109,7 @@ class Toolkit:
         if method_named(self.settings.method).writes_anew:
             return [is_edited, has_label(self.verifier, self.settings)]
         verified = [is_verified(self.verifier, self.settings)] if self.verifier else []
-        return [is_edited, is_flipped(self.settings), is_similar(self.floor), *verified]
+        return [is_edited, is_flipped(self.settings, not self.verifier), is_similar(self.floor), *verified]
 
     @property
     def floor(self) -> float:
@@ -82,6 +119,24 @@ class Toolkit:
         guides = [guide for needed in self.requirements for guide, _ in needed.options]
         saliencies = {g: self.store.once((g, writer), partial(_saliency, g, writer.strings)) for g in guides}
         return Steering(self.requirements, saliencies, local)
+
+    def verified_steering(self) -> Steering:
+        """The filler's steering, with the verifier's view of words where it has gradients."""
+        plain, verifier, filler = self.steering(self.filler), self.verifier, self.filler
+        if not (verifier and self.sampler.verifier_share and hasattr(verifier.reader, "classifier")):
+            return plain
+        asked = {n: verifier.reader.classifier(c.statement, c.weights) for n, c in verifier.checks.items()}
+        checks = {
+            number: self.store.once((Lexicon, guide, filler), partial(_lexicon_of_yes, guide, filler.strings))
+            for number, guide in asked.items()
+        }
+
+        def lexicon(target: int) -> Lexicon:
+            share, first = self.sampler.verifier_share, plain.lexicon(target)
+            make = partial(blended, first, checks, share, plain.guide, filler.strings, target)
+            return self.store.once((*asked.items(), plain.guide, filler, target, share), make)
+
+        return replace(plain, lexicons={target: lexicon(target) for target in range(len(verifier.classes))})
 
     def sentence_steering(self, texts: Sequence[str], targets: Sequence[int]) -> SentenceSteering:
         plain, name, lexicons = self.steering(self.filler), self.settings.discriminator, {}
@@ -108,7 +163,7 @@ class Toolkit:
     def stops_early(self, state: State) -> bool:
         """The paper's rule, if `stop_at` is set."""
         best, enough = state.best, self.sampler.stop_at
-        if best is None or enough is None or best.scores["bertscore"] < self.floor:
+        if best is None or enough is None or best.scores.get("bertscore", 1) < self.floor:
             return False
         return all(probability(best.scores[needed.name]) > enough for needed in self.requirements)
 
@@ -121,6 +176,10 @@ class Block:
     labels: Labels
     sentences: SentenceSteering | None = None  # set where the chains are sentences of long texts
     objections: dict[Chain, Objection] = field(default_factory=dict)  # a proposer's, ahead of any filter's
+
+
+def _lexicon_of_yes(asked: Classifier, strings: Sequence[str]) -> Lexicon:
+    return GradientSaliency(asked, strings).lexicon(1)
 
 
 def _saliency(guide: Guide, strings: Sequence[str]) -> Saliency:

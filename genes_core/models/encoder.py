@@ -26,9 +26,13 @@ def floor_for(layers: int, on_roberta_large: float) -> float:
 class Encoder:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         config = model.config
-        if config.model_type != "roberta" or config.num_hidden_layers not in BERTSCORE_LAYERS:
-            raise GenesError("models.encoder must be shaped like roberta-large, -base or distilroberta.")
+        if (
+            config.model_type not in ("roberta", "xlm-roberta")
+            or config.num_hidden_layers not in BERTSCORE_LAYERS
+        ):
+            raise GenesError("models.encoder must be shaped like a RoBERTa or an XLM-R.")
         self.model, self.tokenizer = model, tokenizer
+        self.is_multilingual = config.model_type == "xlm-roberta"
         self.layers = config.num_hidden_layers
         self._lower_layers = _first_layers(model.roberta, BERTSCORE_LAYERS[self.layers][0])
         self.batcher = Batcher(model.device)

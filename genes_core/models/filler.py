@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from genes_core.models.encoder import Encoder
+from genes_core.models.word_classes import word_classes
+from genes_core.text.words import closed, condensed, editable_words
 
-PIECE_TOKENS = 60  # kept from each end of the text between two blanks
+PIECE_TOKENS = 16  # kept from each end of the text between two blanks
+MOST_LIKENESS = 5.0  # beyond this lie only the word's own forms
+OTHER_CLASS = 0.2  # the weight of a class that the old word does not have
 MAX_BLANKS = 3  # so that a template always fits the model
 
 
@@ -19,27 +25,65 @@ class Template:
 
 
 class Filler:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
+    def __init__(self, encoder: Encoder, is_english: bool = True) -> None:
+        self._encoder, self.is_english = encoder, is_english
         vocabulary = encoder.tokenizer.get_vocab()
-        # Ġ is the byte-level spelling of the space that starts a word. Common words come first.
-        pieces = (piece[1:] for piece in sorted(vocabulary, key=vocabulary.__getitem__) if piece[0] == "Ġ")
-        self.words = [
-            w for w in pieces if w.isascii() and w.isalpha() and w.islower() and (w[1:] or w == "a")
-        ]
+        start = "▁" if encoder.is_multilingual else "Ġ"  # the space that starts a word
+        common_first = sorted(vocabulary, key=vocabulary.__getitem__)
+        pieces = [piece[1:] for piece in common_first if piece[0] == start and piece[1:].islower()]
+        pieces = [w for w in pieces if w.isalpha() and (w[1:] or w == "a")]
+        self.words = [w for w in pieces if (editable_words(w) if encoder.is_multilingual else w.isascii())]
         self.strings = [f" {word}" for word in self.words]
-        lower = [vocabulary[f"Ġ{word}"] for word in self.words]
-        upper = [
-            vocabulary.get(f"Ġ{word.title()}", token) for word, token in zip(self.words, lower, strict=True)
-        ]
+        self._numbers = {word: number for number, word in enumerate(self.words)}
+        lower = [vocabulary[start + word] for word in self.words]
+        upper = [vocabulary.get(start + w.title(), token) for w, token in zip(self.words, lower, strict=True)]
         self._lower, self._upper = torch.tensor([lower, upper], device=encoder.model.device)
+        vectors = encoder.model.get_input_embeddings().weight[self._lower].float()
+        self._shares = cache(lambda own: [] if self.classes is None else self.classes[:, own].sum(1).tolist())
+        self._centre = vectors.mean(0)
+        self._directions = torch.nn.functional.normalize(vectors - self._centre)
+
+    @cached_property
+    def classes(self) -> Tensor | None:
+        """[words, classes]; None for another language than English."""
+        if not self.is_english:
+            return None
+        return word_classes(lambda frames: self.fits([Template(f.split("_"), [False]) for f in frames]))
+
+    def share(self, words: Sequence[str], classes: Sequence[int], unknown: float) -> np.ndarray:
+        """How far each word belongs to any of these classes."""
+        table = self._shares(tuple(classes))
+        return np.array([table[self._numbers[w]] if table and w in self._numbers else unknown for w in words])
+
+    @torch.inference_mode()
+    def agreement(self, fits: Tensor, olds: Sequence[str]) -> Tensor:
+        """[blanks, words]: the chance that a word is of the class that its blank and the old word ask for."""
+        if (classes := self.classes) is None:
+            return torch.ones_like(fits)
+        wanted = fits.exp() @ classes
+        numbers = torch.tensor([self._numbers.get(old.lower(), -1) for old in olds], device=fits.device)
+        like_old = wanted * (classes[numbers] * (numbers >= 0)[:, None] + OTHER_CLASS)
+        return (like_old / like_old.sum(1, keepdim=True).clamp_min(1e-20)) @ classes.T
+
+    @torch.inference_mode()
+    def likeness(self, words: Sequence[str]) -> Tensor:
+        """[words, own words]: in standard deviations. Opposites are alike, and so are words of one form."""
+        table = self._encoder.model.get_input_embeddings().weight
+        tokens = self._encoder.tokens([word.lower() for word in words])
+        vectors = torch.stack([table[own].float().mean(0) if own else self._centre for own in tokens])
+        alike = torch.nn.functional.normalize(vectors - self._centre) @ self._directions.T
+        return (alike / alike.std(1, keepdim=True).clamp_min(1e-6)).clamp_(max=MOST_LIKENESS)
 
     @torch.inference_mode()
     def fits(self, templates: Sequence[Template]) -> Tensor:
         """[blanks, words]: the log-probability of each word in each blank of each template."""
         encoder, mask = self._encoder, self._encoder.tokenizer.mask_token_id
         # The tokenizer puts a space before any text, so each piece is lent a first word.
-        lent = [f"a{piece.rstrip(' ')}" for t in templates for piece in (f" {t.pieces[0]}", *t.pieces[1:])]
+        lent = [
+            f"a{condensed(piece).rstrip(' ')}"
+            for t in templates
+            for piece in (f" {t.pieces[0]}", *t.pieces[1:-1], closed(t.pieces[-1]))
+        ]
         pieces = (_ends(tokens[1:]) for tokens in encoder.tokens(lent))
         tokens = [
             encoder.marked([t for _ in template.pieces for t in (*next(pieces), mask)][:-1])

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from genes_core.models.filler import MAX_BLANKS, Template
-from genes_core.text.words import Span, cased_like, opens_sentence
+from genes_core.text.words import Span, cased_like, clauses, opens_sentence
+
+LONGEST_CUT = 8  # words
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,20 @@ def sites(
     opposed: Sequence[int],
     fixed: np.ndarray,
     power: float,
+    modifiable: np.ndarray | None = None,
 ) -> Iterator[Site]:
-    """`opposed` numbers the words that plainly belong to another label. `fixed` marks any that must stay."""
+    """`opposed` numbers the words that plainly belong to another label. `fixed` marks any that must stay.
+
+    `modifiable` is the chance that each word could take another before it.
+    """
+    room = np.zeros(len(words)) if modifiable is None else np.log(modifiable)
     weights = [power * math.log(share) for share in blame]
     if len(opposed) > 1:  # blanked together, so that none talks the filler into the old label
         spans = sorted(words[number] for number in sorted(opposed, key=lambda n: -blame[n])[:MAX_BLANKS])
         edges = [0, *(edge for span in spans for edge in span), len(text)]
         pieces = tuple(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         yield Site("several", pieces, tuple(text[start:end] for start, end in spans), max(weights))
+    yield from _cuts(text, words, weights, fixed)
     for number, (start, end) in enumerate(words):
         left, word, right, weight = text[:start], text[start:end], text[end:], weights[number]
         following = words[number + 1] if number + 1 < len(words) else None
@@ -61,11 +69,16 @@ def sites(
             yield Site("phrase", (left, " ", right), (word, ""), weight - 1, unsteered=1)
         if word[0].isupper() and opens_sentence(left):
             lowered = word.lower() if word.istitle() and not _is_first_person(word) else word
-            yield Site("insert", (left, f" {lowered}{right}"), (word[0],), weight)
+            yield Site("insert", (left, f" {lowered}{right}"), (word[0],), weight + room[number])
             if joined and not fixed[number]:
                 yield Site("delete", (left + right[1].upper() + right[2:],), (), weight)
         elif not left or left[-1].isspace():
-            yield Site("insert", (left, f" {word}{right}"), ("",), max(weight, weights[max(0, number - 1)]))
+            yield Site(
+                "insert",
+                (left, f" {word}{right}"),
+                ("",),
+                max(weight, weights[max(0, number - 1)]) + room[number],
+            )
             if joined and not fixed[number]:
                 yield Site("delete", (left + right[1:],), (), weight)
         if following and joined:
@@ -73,7 +86,25 @@ def sites(
                 yield Site("merge", (left, text[following[1] :]), (word,), (weight + weights[number + 1]) / 2)
         elif right[:1] in ("", ".", ",", "!", "?") and not right[1:2].isalnum():
             yield Site("insert", (f"{left}{word} ", right), ("",), weight)
-            yield Site("phrase", (f"{left}{word}, ", " ", right), ("", ""), weight, unsteered=0)
+            if following is None:
+                yield Site("append", (f"{left}{word}, ", " ", right), ("", ""), max(weights), unsteered=0)
+
+
+def _cuts(text: str, words: Sequence[Span], weights: Sequence[float], fixed: np.ndarray) -> Iterator[Site]:
+    """The text without one short sentence, or without an aside that ends one."""
+    parts = clauses(text)
+    for start, end in parts if len(parts) > 1 else ():
+        inside = [number for number, word in enumerate(words) if start <= word[0] < end]
+        if not 0 < len(inside) <= min(LONGEST_CUT, len(words) // 2) or fixed[inside].any():
+            continue
+        left, right, last = text[:start].rstrip(" "), text[end:], words[inside[-1]][1]
+        if text[last:end][:1] in (",", ";", ":"):
+            continue
+        if opens_sentence(left):
+            shorter = left + right if left else right.lstrip(" ")
+        else:
+            shorter = left[:-1] + text[last:]
+        yield Site("cut", (shorter,), (), max(weights[number] for number in inside))
 
 
 def _is_first_person(word: str) -> bool:

@@ -1,8 +1,9 @@
 """Local edits: the guide picks the places, and a masked language model, tilted to the target, the words."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,15 +12,20 @@ import torch
 from genes_core.guides.requirement import LABEL
 from genes_core.guides.steering import WordSteering, opposition
 from genes_core.models.filler import Filler
+from genes_core.models.word_classes import GRAMMATICAL, MODIFIABLE
 from genes_core.proposers.sites import Site, sites
 from genes_core.proposers.variety import Variety
 from genes_core.sampler.chain import Candidate, Chain, State
 from genes_core.settings import Sampler
 from genes_core.text.edits import added_words
 from genes_core.text.identities import GROUP_WORDS
-from genes_core.text.words import PROTECTED, editable_words
+from genes_core.text.negation import is_negator
+from genes_core.text.protection import touches
+from genes_core.text.slips import slips
+from genes_core.text.words import PROTECTED, editable_words, lower_words
 
 SHORTLIST = 32
+UNFIT = 100.0
 SITES_AT_ONCE = 512  # each blank holds a score for the whole vocabulary
 
 
@@ -34,7 +40,22 @@ class Edit:
 class WordProposer:
     """Each call fills a few more sites, and proposes the most promising fills that are not yet tried."""
 
-    def __init__(self, filler: Filler, steering: WordSteering, variety: Variety, sampler: Sampler) -> None:
+    def __init__(
+        self,
+        filler: Filler,
+        steering: WordSteering,
+        variety: Variety,
+        sampler: Sampler,
+        neutral: Container[int] = (),
+        adds: Container[int] = (),
+        protected: Sequence[re.Pattern[str]] = (),
+    ) -> None:
+        """A `neutral` class is the absence of the others, so no word need speak for it.
+
+        Towards a class in `adds`, no word of the source need be to blame.
+        """
+        self._neutral, self._adds, self._protected = neutral, adds, protected
+        self._numbers = {word: number for number, word in enumerate(filler.words)}
         self._filler, self._steering, self._variety, self._sampler = filler, steering, variety, sampler
         self._sites: dict[Candidate, list[Edit]] = {}  # not yet filled, the best last
         self._filled: dict[Candidate, list[Edit]] = defaultdict(list)  # not yet proposed
@@ -58,7 +79,12 @@ class WordProposer:
         ):
             base, (text,) = edit.base, edit.site.pieces
             is_new = text != base.chain.source and (base.chain, text) not in self._tried
-            if is_new and editable_words(text) and PROTECTED.findall(text) == PROTECTED.findall(base.text):
+            if (
+                is_new
+                and slips(text) <= slips(base.text)
+                and editable_words(text)
+                and PROTECTED.findall(text) == PROTECTED.findall(base.text)
+            ):
                 self._tried.add((base.chain, text))
                 proposals[base.chain].append(base.then(text, edit.site.move, edit.cost))
         return list(proposals.values())
@@ -71,10 +97,27 @@ class WordProposer:
             opposed = np.flatnonzero(
                 opposition(self._steering, base, sampler.plain_leaning) * steered
             ).tolist()
-            fixed = self._steering.fixed_words(base) & steered
+            fixed = (self._steering.fixed_words(base) & steered) | touches(self._protected, base.text, spans)
+            lower, target = lower_words(base.text), base.chain.target
+            if steered:
+                against = np.clip(-self._steering.leanings(base.text, target), 0, sampler.most_leaning)
+                blame = blame * np.exp(sampler.leaning_blame * against)
+                blame = blame / blame.sum()
+            # A word that only holds the sentence together seldom has a substitute.
+            blame = blame * (
+                1 - 0.8 * self._filler.share(lower, GRAMMATICAL, 0) * ~np.array([*map(is_negator, lower)])
+            )
+            modifiable = self._filler.share(lower, MODIFIABLE, 0.5) + 0.05
+            boost = sampler.adding_prior * (target in self._adds)
             edits = [
-                Edit(base, site, site.log_blame + getattr(sampler, f"{site.move}_prior", 0))
-                for site in sites(base.text, spans, blame, opposed, fixed, sampler.blame_power)
+                Edit(
+                    base,
+                    site,
+                    site.log_blame
+                    + getattr(sampler, f"{site.move}_prior", 0)
+                    + boost * (site.move in ("insert", "append")),
+                )
+                for site in sites(base.text, spans, blame, opposed, fixed, sampler.blame_power, modifiable)
             ]
             keys = [edit.priority for edit in edits] + self._noise(base.chain, len(edits))
             self._sites[base] = [edits[index] for index in np.argsort(keys)]
@@ -109,7 +152,9 @@ class WordProposer:
                     ]
                     used.update(word for word, *_ in drawn[:2])
                     tried.update(word for word, *_ in drawn[:2])
-            filled += fills if site.unsteered is None else fills[:1]  # its other word costs a further pass
+            filled += (
+                fills if site.unsteered is None else fills[: 1 + (site.move == "append")]
+            )  # its other word costs a further pass
         return filled
 
     def _fill(self, edit: Edit, blank: int, word: str, fit: float, priority: float = 0.0) -> Edit:
@@ -118,9 +163,27 @@ class WordProposer:
 
     def _shortlists(self, edits: Sequence[Edit]) -> Iterator[tuple[np.ndarray, ...]]:
         """For each blank: the best words after tilting, their scores, and their fits."""
-        fits = self._filler.fits([edit.site.template(self._primer(edit.base.chain)) for edit in edits])
-        costs = self._steering.costs([edit.base for edit in edits for _ in edit.site.old])
-        tilted = fits - self._sampler.tilt * costs.clamp_(min=-self._sampler.most_leaning)
+        sampler, filler = self._sampler, self._filler
+        primers = [self._primer(edit.base.chain) for edit in edits]
+        openings = [", ".join(words).capitalize() + ". " if words else "" for words in primers]
+        fits = filler.fits([edit.site.template(text) for edit, text in zip(edits, openings, strict=True)])
+        bases = [edit.base for edit in edits for _ in edit.site.old]
+        olds = [old if len(old) > 1 else "" for edit in edits for old in edit.site.old]
+        agreement = filler.agreement(fits, olds)
+        fits = fits + sampler.likeness * filler.likeness(olds) + agreement.clamp_min(1e-6).log()
+        most = [
+            sampler.neutral_leaning if b.chain.target in self._neutral else sampler.most_leaning
+            for b in bases
+        ]
+        gains = torch.minimum(-self._steering.costs(bases), fits.new_tensor(most)[:, None])
+        unfit = (fits < -sampler.least_fit) | (agreement < sampler.least_agreement)
+        # The filler would copy a primer's own words into any blank.
+        blanks = (words for edit, words in zip(edits, primers, strict=True) for _ in edit.site.old)
+        if copies := [
+            (n, self._numbers[w]) for n, words in enumerate(blanks) for w in words if w in self._numbers
+        ]:
+            unfit[tuple(zip(*copies, strict=True))] = True
+        tilted = fits + sampler.tilt * gains - UNFIT * unfit
         scores, tokens = tilted.topk(min(SHORTLIST, tilted.shape[1]))
         return zip(*(part.cpu().numpy() for part in (tokens, scores, fits.gather(1, tokens))), strict=True)
 
@@ -131,7 +194,11 @@ class WordProposer:
         words = [self._filler.words[token] for token in tokens]
         overuse = [self._variety.cost(w, chain, self._sampler.proposed_use * tried[w]) for w in words]
         keys = scores - overuse + self._noise(chain, len(words))
-        return [(words[index], float(fits[index]), float(keys[index])) for index in np.argsort(-keys)]
+        return [
+            (words[index], float(fits[index]), float(keys[index]))
+            for index in np.argsort(-keys)
+            if keys[index] > -UNFIT / 2
+        ]
 
     def _completed(self, edits: Sequence[Edit]) -> list[Edit]:
         """Gives each two-word fill its other word."""
@@ -146,13 +213,17 @@ class WordProposer:
         """Sorting by score plus this draws without replacement."""
         return self._sampler.fill_noise * self._sampler.temperature * chain.rng.gumbel(size=count)
 
-    def _primer(self, chain: Chain) -> str:
+    def _primer(self, chain: Chain) -> list[str]:
         """Words of the target label, put before the text so that the filler expects that label."""
-        if not (self._sampler.tilt and self._sampler.primer_words):
-            return ""
+        if (
+            not (self._sampler.tilt and self._sampler.primer_words and self._filler.is_english)
+            or chain.target in self._neutral
+        ):
+            return []
         typical = self._steering.lexicon(chain.target).typical()
-        words = chain.rng.choice(typical, min(len(typical), self._sampler.primer_words), replace=False)
-        return ", ".join(words).capitalize() + ". "
+        return chain.rng.choice(
+            typical, min(len(typical), self._sampler.primer_words), replace=False
+        ).tolist()
 
 
 def _chunks(edits: Sequence[Edit]) -> Iterator[Sequence[Edit]]:

@@ -81,6 +81,7 @@ class Kernel:
     score: Score
     accept: Accept
     finished: Callable[[State], bool]
+    hopeless: Callable[[State], bool] = lambda _: False  # of a chain that has yet to move
     waits: Callable[[State], bool] = lambda _: False  # its next move is worth making only in a full batch
     observe: Callable[[Sequence[State]], None] = lambda _: None  # sees new states, for what a block shares
 
@@ -94,8 +95,8 @@ class Kernel:
 
 def run_chains(chains: Sequence[Chain], kernel: Kernel) -> list[State]:
     """Each chain's last state."""
-    new = running = kernel.init(chains)
-    states = {state.chain: state for state in new}
+    new = kernel.init(chains)
+    states, running = {state.chain: state for state in new}, [s for s in new if not kernel.hopeless(s)]
     while running:
         kernel.observe(new)
         new = kernel.step([state for state in running if not kernel.waits(state)] or running)

@@ -10,6 +10,7 @@ from genes_core.settings.calibration import Calibration
 from genes_core.settings.calibration import Check as Check
 from genes_core.settings.sampler import Sampler
 from genes_core.settings.section import Section, bounded, one_of
+from genes_core.text.protection import protection
 
 Preset = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "int8", "bfloat16"]
@@ -21,7 +22,7 @@ class Models(Section):
 
     proposer: str = ""  # Flan-T5, or a chat model; one behind an endpoint is URL#MODEL
     encoder: str = ""  # a masked language model: BERTScore, and the word filler
-    fluency: str = ""  # a causal language model
+    fluency: str = ""  # a causal language model, or "none"
     verifier: str = ""  # an entailment model, Flan-T5, a chat model or a classifier; or "none"
     base: str = ""  # what discriminators are fine-tuned from
     precision: Precision = one_of("auto", Precision)
@@ -94,6 +95,17 @@ class Neighbours(Section):
             raise GenesError("Each of quotations needs {} where the quoted text goes.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Protect(Section):
+    """What edits leave alone, beyond links, @names and markup."""
+
+    words: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        protection(self.words, self.patterns)
+
+
 FOOLED = "fooled"  # the sampler's edit that flipped the discriminator, but kept its label
 EDITS = ("sentence", "claim", "mention", "group", "thing", "negation", "quotation", "typo")
 KINDS = (FLIP, FOOLED, *EDITS)
@@ -128,6 +140,9 @@ class Settings(Section):
     attributes: tuple[Attribute, ...] = ()
     method: str = "genes-span"  # one of `genes_core.methods.METHODS`
     kinds: tuple[str, ...] = ()  # of KINDS, or "all"; empty makes twins alone
+    languages: tuple[
+        str, ...
+    ] = ()  # that the models write; empty is English, or any for a multilingual encoder
     preset: Preset = one_of("auto", Preset)
     seed: int = bounded(0, 0, 2**32 - 1)
     variants: int = bounded(1, 1, 100)
@@ -136,6 +151,7 @@ class Settings(Section):
     sampler: Sampler = Sampler()
     prompt: Prompt = Prompt()
     neighbours: Neighbours = Neighbours()
+    protect: Protect = Protect()
     training: Training = Training()
     calibration: Calibration | None = None  # a job makes it from the labelled rows
 

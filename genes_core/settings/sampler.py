@@ -21,20 +21,27 @@ class Sampler(Section):
     # `genes-span` only
     tilt: float = bounded(2.5, 0)  # strength of steering; 0 turns it off
     fluency: float = bounded(4.0, 0)  # weight of the fluency term
-    variety: float = bounded(2.5, 0)  # weight of the penalty on overused words
-    margin: float = bounded(0.9, 0, 2)  # a twin's log-odds should reach this share of its source's
+    variety: float = bounded(1.0, 0)  # weight of the penalty on overused words
+    margin: float = bounded(0.5, 0, 2)  # a twin's log-odds should reach this share of its source's
     proposals: int = bounded(6, 1, 256)  # candidates per iteration
     patience: int = bounded(3, 1)  # iterations without gain before a chain gives up
-    rewrites: bool = True  # Flan-T5 clause rewrites
+    rewrites: bool = False  # Flan-T5 clause rewrites
     new_identities: bool = False  # let edits bring in names of ethnic, religious and other groups
 
     # Where to edit. A word's leaning is its pull towards a label, in standard deviations of all words'.
+    verifier_share: float = bounded(0.65, 0, 1)  # of a word's leaning; the discriminator has the rest
     plain_leaning: float = bounded(1.5, 0)  # past this, a word belongs to a label by itself
+    leaning_blame: float = bounded(0.5, 0)  # how far a word's leaning adds to the gradient's blame
     blame_power: float = bounded(2.0, 0)  # how firmly sites follow the blame
     several_prior: float = bounded(1.5, -20, 20)  # the log-weight of each move, where `replace` has 0
     insert_prior: float = bounded(-1.8, -20, 20)
     delete_prior: float = bounded(-1.2, -20, 20)
-    merge_prior: float = bounded(-1.0, -20, 20)
+    cut_prior: float = bounded(-1.0, -20, 20)
+    append_prior: float = bounded(-2.0, -20, 20)
+    adding_prior: float = bounded(
+        2.5, -20, 20
+    )  # added for `insert` and `append`, from a label such as `normal`
+    merge_prior: float = bounded(-2.0, -20, 20)
     phrase_prior: float = bounded(-2.0, -20, 20)
 
     # Which words to put there
@@ -42,7 +49,9 @@ class Sampler(Section):
     proposals_per_site: float = bounded(2.5, 0.1)
     rank_cost: float = bounded(0.5, 0)  # of each further fill of one site, which spreads the proposals
     deletion_priority: float = bounded(1.0, -20, 20)
-    most_leaning: float = bounded(3.0, 0)  # beyond this, the tilt would buy words that do not fit
+    most_leaning: float = bounded(4.0, 0)  # beyond this, the tilt would buy words that do not fit
+    likeness: float = bounded(0.6, 0)  # nats for each standard deviation by which a word is like the old one
+    neutral_leaning: float = bounded(0.5, 0)  # in place of `most_leaning`, for a label such as `normal`
     fill_noise: float = bounded(0.7, 0)  # at temperature 1
     primer_words: int = bounded(2, 0, 8)
     proposed_use: float = bounded(
@@ -53,8 +62,13 @@ class Sampler(Section):
     # What an edit costs
     edit_cost: float = bounded(1.0, 0)
     easy_fit: float = bounded(4.0, 0)  # nats: a word that surprises its blank more costs the difference
+    least_fit: float = bounded(9.0, 0)  # and one that surprises it more than this is not proposed
+    least_agreement: float = bounded(0.25, 0, 1)  # the chance that a new word is the right part of speech
     deletion_cost: float = bounded(2.0, 0)  # the filler gives no verdict on a deletion
     leftover_cost: float = bounded(3.0, 0)  # of the words that still belong to the old label
+    weakness_cost: float = bounded(
+        1.5, 0
+    )  # of each step by which the strongest new word lacks `most_leaning`
     fluent_rise: float = bounded(0.35, 0)  # a rise in log-perplexity that readers hardly notice
     steep_rise_cost: float = bounded(10.0, 0)  # how much more each step beyond that costs
     new_token_loss: float = bounded(6.0, 0)  # nats that an ordinary new word costs the language model
@@ -62,15 +76,20 @@ class Sampler(Section):
     edit_cost_limit: float = bounded(4.0, 0.1)  # the same for the costs of fills, deletions and leftovers
 
     # When to stop
-    finalists: int = bounded(4, 1)  # of a chain's proposals, those that reach the language model
+    finalists: int = bounded(3, 1)  # of a chain's proposals, those that reach the language model
+    verified_finalists: int = bounded(2, 1)  # and of those, the ones that reach the verifier
     stall_gain: float = bounded(1.0, 0)  # a smaller fall in energy is taken, but counts as a stall
     least_gain: float = bounded(2.0, 0.01)  # in log-odds, over a source that already passes for the target
-    verified_gain: float = bounded(1.0, 0)  # the least by which the verifier's log-odds must rise
+    # These three are shares of the verifier's log-odds for the median row of the target label.
+    verified_margin: float = bounded(0.8, 0, 2)  # what a chain aims for
+    verified_share: float = bounded(0.5, 0, 2)  # the least for a kept twin
+    verified_gain: float = bounded(0.5, 0, 2)  # the least rise over its source
     near_margin: float = bounded(0.1, 0, 1)  # a chain that stalls within this share of its margin ends
     far_from_margin: float = bounded(0.5, 0)  # one that lacks more is offered a clause rewrite
 
     # Long texts
     sentence_effort: float = bounded(0.6, 0.01, 1)  # a sentence's share of the proposals and the patience
+    most_parts: int = bounded(12, 1)  # a text with more parts of another label is left as it is
     whole_text_margin: float = bounded(0.8, 0)  # of the margin: one label may never get as sure as the other
     negation_share: float = bounded(0.8, 0, 1)  # of the sentences that could take one
     slight_leaning: float = bounded(0.4, 0)  # lets a word go, in a sentence that plainly has the old label

@@ -32,6 +32,7 @@ class PlainText:
             else:
                 self._spans += spans
                 self._tokens += [original[start:end] for start, end in spans]
+        self._leave_out_ends()
         self.text = ""
         for number, token in enumerate(self._tokens):
             if number and (
@@ -62,6 +63,17 @@ class PlainText:
             restored = restored[: old_left[0]] + middle + restored[old_right[1] :]
         # An edit beside a link or a name can run into it and change it.
         return restored if PROTECTED.findall(restored) == PROTECTED.findall(self._original) else None
+
+    def _leave_out_ends(self) -> None:
+        """The model seldom copies a placeholder that stands before the first word or after the last."""
+        words = [
+            n for n, token in enumerate(self._tokens) if token not in self._hidden and token[0].isalnum()
+        ]
+        if words:
+            hidden = [n for n, token in enumerate(self._tokens) if token in self._hidden]
+            first = max((n + 1 for n in hidden if n < words[0]), default=0)
+            last = min((n for n in hidden if n > words[-1]), default=len(self._tokens))
+            self._tokens, self._spans = self._tokens[first:last], self._spans[first:last]
 
     def _gap(self, token: int) -> tuple[int, int]:
         """The white space between a token and the one before it; nothing at either end of the text."""

@@ -1,15 +1,19 @@
 """Which parts of a text may be edited, and how a long text divides into passages."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 Span = tuple[int, int]
 
-_LETTER = "A-Za-zÀ-ÖØ-öø-ɏ"
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏ\u0386\u0388-\u03ce\u0400-\u0481\u1e00-\u1eff"
 _MARK = "\u0300-\u036f"  # combining accents
 _PART = f"[{_LETTER}][{_LETTER}{_MARK}]*+"
 _WORD = re.compile(rf"(?<![\w{_MARK}]){_PART}(?:['\u2019*@#-]++{_PART})*+(?!\w)")
+_LINK = re.compile(r"(?i:https?://|www\.)[^\s<>]*[^\s<>.,!?;:)]")
+_MENTIONS = re.compile(r"(?<![\w.+-])(@\w++)(?: ++@\w++(?![.@-]))++")
 PROTECTED = re.compile(
-    r"(?i:https?://|www\.)[^\s<>]*[^\s<>.,!?;:)]"  # links
+    rf"{_LINK.pattern}"
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+"  # e-mail addresses
     r"|(?<![\w.-])(?:[\w-]++\.)+(?:com|org|net|io|gov|edu|ly|co|uk)\b(?:/[^\s<>]*[^\s<>.,!?;:)])?"
     r"|(?<!\w)[@#]\w++|(?<!\w)/?[ur]/[\w-]++"  # names, hashtags and forums
@@ -28,13 +32,34 @@ _ANYWHERE = re.compile("")
 MAX_PASSAGE_CHARACTERS = 300
 
 
-def editable_words(text: str) -> list[Span]:
-    """Words in Latin script, outside links, names and markup."""
+@lru_cache(2**12)  # a search asks about each of its texts many times
+def editable_words(text: str) -> Sequence[Span]:
+    """Words in Latin, Greek or Cyrillic script, outside links, names and markup."""
     return [match.span() for match in _WORD.finditer(_hidden(text))]
+
+
+def condensed(text: str) -> str:
+    """The same editable words, without what costs a model many tokens and tells it nothing."""
+    shorter = _MENTIONS.sub(r"\1", _LINK.sub("[URL]", text))
+    return shorter if shorter == text or lower_words(shorter) == lower_words(text) else text
+
+
+def closed(text: str) -> str:
+    """With a full stop after a last word, or a model would think that more may follow."""
+    return f"{text.rstrip()}." if not text.strip() or text.rstrip()[-1].isalpha() else text
 
 
 def lower_words(text: str) -> list[str]:
     return [text[start:end].lower() for start, end in editable_words(text)]
+
+
+def coordinated(text: str, words: Sequence[Span]) -> list[tuple[int, int]]:
+    """The numbers of each two words that `and` joins."""
+    return [
+        (n, n + 2)
+        for n in range(len(words) - 2)
+        if text[words[n][1] : words[n + 2][0]].lower() in (" and ", ", and ")
+    ]
 
 
 def opens_sentence(left: str) -> bool:
@@ -53,7 +78,7 @@ def is_name(text: str, word: Span) -> bool:
 
 def passages(text: str) -> list[Span]:
     """The whole of a short text, or else its sentences. Each is edited by a chain of its own."""
-    if len(text) <= MAX_PASSAGE_CHARACTERS:
+    if len(text) <= 4 * MAX_PASSAGE_CHARACTERS and len(condensed(text)) <= MAX_PASSAGE_CHARACTERS:
         spans = [(0, len(text))]
     else:
         spans = [part for sentence in sentences(text) for part in _fit(text, sentence)]

@@ -21,9 +21,10 @@ WORDS_SHOWN = 12
 DIRECTIONS_SHOWN = 12
 
 MEANINGS = {
-    "kept": "Flipped with confidence, and close to its source",
+    "kept": "Flipped, confirmed, and close to its source",
     "not_flipped": "The discriminator still gives another label",
     "low_confidence": "Flipped, but under min_confidence",
+    "unverified": "Flipped, but the verifier does not confirm it",
     "dissimilar": "Too far from its source",
     "unedited": "No edit was accepted",
     "duplicate": "The same text as an earlier variant",
@@ -33,6 +34,7 @@ MEANINGS = {
     "failed": "An error while working on the row",
 }
 SCORES = {
+    "p_verified": ("Verifier", "The verifier's probability of the new label"),
     "p_target": ("Confidence", "The discriminator's probability of the new label"),
     "bertscore": ("BERTScore", "Closeness to the source in meaning"),
     "bleu2": ("BLEU-2", "Closeness to the source in wording"),
@@ -46,9 +48,10 @@ def render_run_report(manifest: dict[str, Any], candidates: Iterable[pa.Table]) 
     return render(
         "run.html",
         manifest=manifest,
-        settings=flatten(without_examples(manifest["settings"])),
+        settings=flatten(without_examples(manifest["settings"]) | {"calibration": None}),
         provenance=flatten({key: manifest.get(key) for key in ("input", "models", "export", "timings")}),
         tally=tally,
+        calibration=manifest["settings"].get("calibration") or {},
         statuses=sorted(tally.statuses.items(), key=lambda item: (item[0] != "kept", -item[1], item[0])),
         meanings=MEANINGS,
         directions=directions[:DIRECTIONS_SHOWN],

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pipelines.tables.writers import regroup
 
-SCORES = ("p_target", "bertscore", "bleu2")
+SCORES = ("p_verified", "p_target", "bertscore", "bleu2")
 FINE_EDGES = np.linspace(0, 1, 201)
 KEPT_SAMPLED = 2000
 DROPPED_SAMPLED = 100

@@ -29,8 +29,17 @@ class WordListGuide:
 class EvenFiller:
     """Every word fits every blank equally well."""
 
-    words = tuple(WEIGHTS)
+    is_english, words = True, tuple(WEIGHTS)
     strings = tuple(f" {word}" for word in words)
+
+    def likeness(self, words):
+        return torch.zeros(len(words), len(self.words))
+
+    def agreement(self, fits, olds):
+        return torch.ones_like(fits)
+
+    def share(self, words, classes, unknown):
+        return np.full(len(words), unknown)
 
     def fits(self, templates):
         return torch.full((sum(len(template.capitals) for template in templates), len(self.words)), -3.0)
