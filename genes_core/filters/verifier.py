@@ -54,15 +54,15 @@ class Verifier:
     def needed(self, target: int, source: float, settings: Settings) -> float:
         """The log-odds that confirm a twin. They must rise, or the verifier has seen nothing in the edit."""
         sampler, typical = settings.sampler, self.typical(target)
-        least = max(self.enough(target, settings.min_confidence), sampler.verified_share * typical)
-        return max(least, source + sampler.verified_gain * max(typical, 0.5))
+        return max(sampler.verified_share * typical, source + sampler.verified_gain * max(typical, 0.5))
+
+    def other_label(self, texts: Sequence[str], target: int) -> np.ndarray:
+        """Above zero where a text has another checked label as plainly as that label's real rows do."""
+        odds = [self.has(texts, n) - self.enough(n, PLAINLY) for n in self.checks if n != target]
+        return np.max([np.full(len(texts), -np.inf), *odds], axis=0)
 
     def is_plainly_other(self, texts: Sequence[str], target: int) -> np.ndarray:
-        """Whether each text has a checked label other than the target, as clearly as its real rows do."""
-        found = np.zeros(len(texts), bool)
-        for number in set(self.checks) - {target}:
-            found |= self.has(texts, number) > self.enough(number, PLAINLY)
-        return found
+        return self.other_label(texts, target) > 0
 
     def has(self, texts: Sequence[str], number: int) -> np.ndarray:
         """The log-odds of one checked label."""

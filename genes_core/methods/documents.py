@@ -139,13 +139,22 @@ def _edit_until_verified(
             is_other = verifier.is_plainly_other(list(parts.values()), target)
             document.due = [span for span, other in zip(parts, is_other, strict=True) if other]
             if parts and not document.due and not _is_won(document, tools, verifier):
-                odds = verifier.log_odds(list(parts.values()), [target] * len(parts))
-                document.due = [list(parts)[odds.argmin()]]
+                document.due = _likeliest_part(parts, target, verifier)
             if len(document.due) > settings.sampler.most_parts:
                 document.due = []
             tried.update((document, parts[span]) for span in document.due)
         documents = [document for document in documents if document.due]
         _edit_due(documents, kernel, tools)
+
+
+def _likeliest_part(parts: dict[Span, str], target: int, verifier: Verifier) -> list[Span]:
+    """The part that leans most to another label. Where none can, the one that is nearest to the target."""
+    texts = list(parts.values())
+    if others := [verifier.has(texts, number) for number in verifier.checks if number != target]:
+        odds = np.max(others, axis=0)
+        return [list(parts)[odds.argmax()]] if odds.max() > 0 or target not in verifier.checks else []
+    odds = verifier.has(texts, target)
+    return [list(parts)[np.where(odds < verifier.typical(target), odds, -np.inf).argmax()]]
 
 
 def _is_won(document: Document, tools: Toolkit, verifier: Verifier) -> bool:

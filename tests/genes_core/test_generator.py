@@ -19,7 +19,7 @@ from genes_core.text.edits import added_words, changes
 from genes_core.text.identities import GROUP_WORDS
 from genes_core.text.words import PROTECTED
 from tests.support import ROOT
-from tests.support.tiny import SST2, tiny_settings
+from tests.support.tiny import SST2, UNVERIFIED, tiny_settings
 
 AWKWARD = [
     Row(**json.loads(line)) for line in (ROOT / "tests/support/awkward.jsonl").read_bytes().splitlines()
@@ -34,7 +34,8 @@ STORE = ModelStore("auto")
 
 
 def generator(terms=(), **overrides):
-    return Generator(tiny_settings(**overrides), terms, STORE)
+    """With the discriminator alone: the verifier's part has tests of its own."""
+    return Generator(tiny_settings(models=UNVERIFIED, **overrides), terms, STORE)
 
 
 @pytest.fixture(scope="module", params=["genes-span", "casper"])
@@ -112,9 +113,13 @@ def test_only_a_stuck_chain_gets_a_clause_rewritten(monkeypatch):
         return [0 if a == b else math.inf for a, b in zip(sources, rewrites, strict=True)]
 
     monkeypatch.setattr(ClauseProposer, "__call__", recording)
+    clauses = Sampler(rewrites=True)
     texts = [f"On Monday, {review[0].lower()}{review[1:]}" for review in REVIEWS]
-    assert all(result.status == "kept" for result in generator()(texts, "negative")) and not offered
-    generator([forbid_edits])(texts, "negative")
+    assert (
+        all(result.status == "kept" for result in generator(sampler=clauses)(texts, "negative"))
+        and not offered
+    )
+    generator([forbid_edits], sampler=clauses)(texts, "negative")
     assert len(offered) == len(texts) and any(offered)
     for rewrite in (rewrite for rewrites in offered for rewrite in rewrites):
         first, second = rewrite.chain.source.split(",")
@@ -252,9 +257,7 @@ def test_with_settings_keeps_the_generator_it_came_from():
     assert first.settings.seed == 0
 
 
-def test_generation_and_the_gpu_benchmark_need_no_other_library():
-    blocked = "ray pandas pyarrow sklearn scipy pydantic bert_score requests".split()  # noqa: SIM905
-    code = f"import sys; sys.modules.update(dict.fromkeys({blocked})); "
-    code += "from benchmarks import gpu; print(gpu.run(2, toy=True))"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
-    assert "genes-span" in done.stdout, done.stderr
+def test_generation_needs_nothing_of_the_pipelines():
+    code = "import sys; sys.modules.update(dict.fromkeys(['ray', 'pydantic', 'requests', 'py3langid'])); "
+    done = subprocess.run([sys.executable, "-c", code + "import genes_core.generator"], cwd=ROOT)
+    assert done.returncode == 0

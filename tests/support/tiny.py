@@ -1,5 +1,7 @@
 """The smallest real models that the product runs on."""
 
+from dataclasses import replace
+
 from genes_core import Models, Settings
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -10,6 +12,7 @@ MODELS = Models(
     verifier="MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
     base="distilbert/distilroberta-base",
 )
+UNVERIFIED = replace(MODELS, verifier="none")
 
 
 def tiny_settings(**overrides):

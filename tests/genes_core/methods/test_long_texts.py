@@ -5,19 +5,19 @@ import re
 from genes_core import Generator
 from genes_core.models.store import ModelStore
 from genes_core.text.edits import removed_words
-from tests.support.tiny import tiny_settings
+from tests.support.tiny import MODELS, UNVERIFIED, tiny_settings
 
 STORE = ModelStore("auto")
 NEUTRAL = "On Monday we walked to the harbour and back. " * 4
 
 
 def twins(texts, label, **overrides):
-    return Generator(tiny_settings(**overrides), store=STORE)(texts, label)
+    return Generator(tiny_settings(**{"models": UNVERIFIED} | overrides), store=STORE)(texts, label)
 
 
 def test_every_sentence_of_the_old_label_is_edited():
     text = f"The room was horrible. {NEUTRAL}The food was terrible. {NEUTRAL}The staff were awful."
-    (result,) = twins([text], "negative")
+    (result,) = twins([text], "negative", models=MODELS)
     assert result.text.count(NEUTRAL) == 2 and not re.search("horrible|terrible|awful", result.text)
 
 

@@ -7,7 +7,7 @@ from genes_core.methods import METHODS, Method
 from genes_core.models.store import ModelStore
 from genes_core.sampler.acceptance import descend
 from genes_core.sampler.chain import Kernel
-from tests.support.tiny import tiny_settings
+from tests.support.tiny import UNVERIFIED, tiny_settings
 
 
 class ExclamationGuide:
@@ -28,7 +28,7 @@ def kernel(block):
 def test_a_toy_method_runs_with_the_usual_filters(monkeypatch):
     monkeypatch.setitem(METHODS, "toy", Method(kernel))
     store = ModelStore("auto", {"marks": ExclamationGuide()})
-    generator = Generator(tiny_settings(method="toy", discriminator="marks"), store=store)
+    generator = Generator(tiny_settings(method="toy", discriminator="marks", models=UNVERIFIED), store=store)
     (pair,) = generator(["We are going home now."], "calm")
     assert (pair.text, pair.label, pair.status) == ("We are going home now!", "excited", "kept")
     assert (pair.method, pair.moves) == ("toy", "mark")
