@@ -21,9 +21,9 @@ from benchmarks.tasks import add_task_options, shuffled
 from genes_core.filters.verifier import load_verifier
 from genes_core.models.store import ModelStore
 from genes_core.settings import Settings
+from genes_core.settings.parsing import parse_stored
 from pipelines.cli import app
 from pipelines.run.folder import RunFolder
-from pipelines.store.manifest import parse_stored
 
 TRAINING_ROWS = 2400
 CLASSES = ("hate", "normal")

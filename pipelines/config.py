@@ -1,25 +1,22 @@
 """Config files: the fields of `Settings`, plus the sections `columns`, `export` and `tune`."""
 
-import difflib
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any
 
-import pydantic
 import yaml
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.methods import method_named
 from genes_core.settings import Example, Prompt, Section, Settings, bounded, one_of
+from genes_core.settings.parsing import parse
 from pipelines.store.location import Location
 from pipelines.tables import Columns, OutputFormat, open_table
 
 MAX_CONFIG_BYTES = 2**18
-
-Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,34 +50,16 @@ def load_config(path: str | None = None, overrides: Mapping[str, Any] | None = N
     prompt = values.get("prompt")
     if isinstance(prompt, dict) and isinstance(pairs := prompt.get("examples"), str):
         prompt["examples"] = ()
-        so_far = parse(Settings, values)
+        so_far = parse(Settings, values, beside=Config)
         prompt["examples"] = [asdict(pair) for pair in _sample_examples(pairs, so_far.prompt, so_far.seed)]
-    settings = parse(Settings, values)
+    settings = parse(Settings, values, beside=Config)
     method_named(settings.method)
     return Config(
         settings,
-        parse(Columns, sections["columns"], "columns"),
-        parse(Export, sections["export"], "export"),
+        parse(Columns, sections["columns"], "columns", Config),
+        parse(Export, sections["export"], "export", Config),
         parse(dict[str, Any], sections["tune"], "tune"),
     )
-
-
-def parse(kind: type[Kind], values: Any, section: str = "") -> Kind:
-    """Builds a dataclass from plain values, or says in one line which key is wrong."""
-    try:
-        return pydantic.TypeAdapter(kind).validate_python(values, extra="forbid")
-    except pydantic.ValidationError as error:
-        # A misspelt key also leaves the right one missing: the former is the one to report.
-        problem = min(error.errors(), key=lambda found: found["type"] != "unexpected_keyword_argument")
-    key = ".".join(part for part in (section, *problem["loc"]) if part and isinstance(part, str))
-    if problem["type"] == "unexpected_keyword_argument":
-        known = [*_keys(kind, section), *_keys(Settings), *_keys(Config)]
-        raise GenesError(f"The config has an unknown key, {key}.{_suggestion(key, known)}")
-    if problem["type"] == "string_type" and isinstance(problem["input"], bool):
-        raise GenesError(f"The config's {key} must be text: put true, false, yes and no in quotes.")
-    if problem["type"] in ("dataclass_type", "dict_type"):
-        raise GenesError(f"The config's {key} must hold keys and values.")
-    raise GenesError(f"The config's {key} is wrong: {problem['msg']}.")
 
 
 def dump_config(config: Config) -> str:
@@ -142,32 +121,6 @@ def _read_yaml(path: str) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise GenesError(f"{path} must hold keys and values, such as `method: genes`.")
     return values
-
-
-def _keys(kind: Any, prefix: str = "") -> Iterator[str]:
-    """The dotted name of every key under a dataclass."""
-    if not is_dataclass(kind):
-        for inner in get_args(kind):
-            yield from _keys(inner, prefix)
-        return
-    hints = get_type_hints(kind)
-    for setting in fields(kind):
-        if hints[setting.name] is not Settings:
-            key = f"{prefix}.{setting.name}".lstrip(".")
-            yield key
-            yield from _keys(hints[setting.name], key)
-
-
-def _suggestion(key: str, known: list[str]) -> str:
-    """Finds both the misspelt key and the right key in the wrong section."""
-    section, _, name = key.rpartition(".")
-    by_name: dict[str, str] = {}
-    for candidate in sorted(known, key=lambda k: (k.rpartition(".")[0] != section, k.count("."))):
-        by_name.setdefault(candidate.rpartition(".")[2], candidate)
-    if close := difflib.get_close_matches(name.lower(), by_name, n=1):
-        return f" Did you mean {by_name[close[0]]}?"
-    siblings = dict.fromkeys(k.rpartition(".")[2] for k in known if k.rpartition(".")[0] == section)
-    return f" The keys there are {', '.join(siblings)}."
 
 
 def _sample_examples(path: str, prompt: Prompt, seed: int) -> list[Example]:

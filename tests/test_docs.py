@@ -13,8 +13,9 @@ import typer.main
 import yaml
 
 from genes_core.settings import PRESET_MODELS, Sampler
+from genes_core.settings.parsing import parse
 from pipelines.cli import app
-from pipelines.config import load_config, parse
+from pipelines.config import load_config
 from pipelines.sweep.settings import TuneSettings
 from tests.support.tiny import MODELS
 

@@ -1,15 +1,15 @@
 """Which of the sampler's settings a sweep varies, and over what."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from genes_core.errors import GenesError
 from genes_core.settings import Sampler
+from genes_core.settings.parsing import parse
 
 Space = dict[str, BaseDistribution]
 
@@ -74,9 +74,7 @@ def _around(name: str, value: float) -> BaseDistribution:
 
 def _parse_setting(name: str, values: Any) -> BaseDistribution:
     if name not in _LIMITS:
-        close = difflib.get_close_matches(name, _LIMITS, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"They are: {', '.join(_LIMITS)}."
-        raise GenesError(f"tune.space.{name} is not a setting of the sampler. {advice}")
+        _checked(name, None)  # this raises, and names the nearest setting
     if isinstance(values, list) and values:
         return CategoricalDistribution([_checked(name, value) for value in values])
     try:
@@ -93,12 +91,7 @@ def _parse_setting(name: str, values: Any) -> BaseDistribution:
 
 def _checked(name: str, value: Any) -> Any:
     """`value` in the setting's own type, if the sampler accepts it."""
-    try:
-        return getattr(TypeAdapter(Sampler).validate_python({name: value}), name)
-    except ValidationError as error:
-        raise GenesError(f"tune.space.{name}: {error.errors()[0]['msg']}, not {value!r}.") from None
-    except GenesError as error:
-        raise GenesError(f"tune.space: {error}") from None
+    return getattr(parse(Sampler, {name: value}, "tune.space"), name)
 
 
 def _is_whole(name: str) -> bool:

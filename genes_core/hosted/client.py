@@ -13,7 +13,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from genes_core.errors import GenesError
-from genes_core.hosted.prompts import Conversation, yes_or_no
+from genes_core.hosted.conversations import Conversation, yes_or_no
 from genes_core.hosted.replies import Reply, log_odds_of_yes, read_completion
 
 # Our own variable, so that a key meant for one provider never goes to another unasked.

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from genes_core.hosted.client import EndpointDown
-from genes_core.hosted.prompts import RATING_TASK, in_json
+from genes_core.hosted.conversations import in_json
+from genes_core.hosted.prompts import RATING_TASK
 from genes_core.hosted.replies import Chat, Outcome, read_json
 from genes_core.records import Rating
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from genes_core.hosted.prompts import Conversation
+from genes_core.hosted.conversations import Conversation
 
 Outcome = Literal["answered", "refused", "malformed", "failed"]
 Answer = TypeVar("Answer")

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from genes_core.errors import GenesError
-from genes_core.hosted.prompts import Conversation, yes_or_no
+from genes_core.hosted.conversations import Conversation, yes_or_no
 from genes_core.hosted.replies import CUT_OFF, Reply
 from genes_core.models.batching import Batcher, pad
 from genes_core.models.loading import agree_on_padding, load_model

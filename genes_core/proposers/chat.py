@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from genes_core.hosted import prompts
-from genes_core.hosted.prompts import Conversation, in_json
+from genes_core.hosted.conversations import Conversation, in_json
 from genes_core.hosted.replies import DECLINED, Chat, Reply, Shape, declines_the_task, read_json
 from genes_core.labels import label_key
 from genes_core.records import MAX_TEXT_CHARACTERS

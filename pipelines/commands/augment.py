@@ -1,6 +1,6 @@
 """`genes augment`"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -9,6 +9,7 @@ from genes_core.errors import GenesError
 from genes_core.records import Pair
 from genes_core.settings import KINDS
 from pipelines.commands import options, summaries
+from pipelines.commands.try_ import plain
 
 if TYPE_CHECKING:
     from pipelines.job.dry_run import Forecast
@@ -108,13 +109,10 @@ def _first_lines(look: "FirstLook", show: int) -> list[str]:
     ]
 
 
-def _twin_lines(twins: Sequence[Pair]) -> list[str]:
-    def line(label: str, text: str) -> str:
-        return "".join(c if c.isprintable() else " " for c in f"  {label}: {text}")  # no terminal codes
-
-    return [
-        x for one in twins for x in (line(one.source_label, one.source_text), line(one.label, one.text), "")
-    ]
+def _twin_lines(twins: Sequence[Pair]) -> Iterator[str]:
+    for twin in twins:
+        yield plain(f"{twin.source_label}: {twin.source_text}")
+        yield plain(f"  {twin.label}: {twin.text}")
 
 
 def _forecast_lines(forecast: "Forecast", out: str, show: int) -> list[str]:

@@ -38,13 +38,13 @@ def export(
 
     Each export chooses afresh among all kept rows. The format, kept columns and review stay.
     """
+    from genes_core.settings.parsing import parse_stored
     from pipelines import console
     from pipelines.config import Export
-    from pipelines.reports.review import read_marks
     from pipelines.run.export import check_threshold, export_run
     from pipelines.run.folder import RunFolder
     from pipelines.run.review import Review
-    from pipelines.store.manifest import parse_stored
+    from pipelines.run.workbook import read_marks
     from pipelines.tables import Columns
     from pipelines.tables.survey import Survey
 

@@ -79,10 +79,10 @@ def _read_for_probe(probe: str, path: str) -> None:
 def _write(run: str, out: str, top_n: int | None, sample: int | None) -> None:
     from pipelines import console
     from pipelines.config import Export
-    from pipelines.reports.review import write_review
     from pipelines.run.folder import RunFolder
     from pipelines.run.review import Review, with_checks
     from pipelines.run.selection import random_sample, select
+    from pipelines.run.workbook import write_review
 
     folder = RunFolder.at(run)
     manifest = folder.manifest()
@@ -106,9 +106,9 @@ def _write(run: str, out: str, top_n: int | None, sample: int | None) -> None:
 
 def _read(run: str, path: str) -> None:
     from pipelines import console
-    from pipelines.reports.review import read_marks
     from pipelines.run.folder import RunFolder
     from pipelines.run.review import Review
+    from pipelines.run.workbook import read_marks
 
     folder = RunFolder.at(run)
     with folder.finished() as manifest:

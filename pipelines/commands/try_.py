@@ -58,7 +58,7 @@ def try_(
 
 
 def _show(results: Sequence[Pair]) -> None:
-    echo(f"{results[0].source_label}: {_plain(results[0].source_text)}")
+    echo(f"{results[0].source_label}: {plain(results[0].source_text)}")
     kept = [result for result in results if result.status == "kept"]
     for result in kept:
         echo(f"  {result.label}: {_marked(result.source_text, result.text)}")
@@ -70,17 +70,17 @@ def _marked(source: str, text: str) -> str:
     """As `git diff --word-diff` marks it, so that the edits show in a file as well."""
     parts, done = [], 0
     for change in changes(source, text):
-        old, new = _plain(source[change.start : change.end]), _plain(text[change.new_start : change.new_end])
+        old, new = plain(source[change.start : change.end]), plain(text[change.new_start : change.new_end])
         parts += [
-            _plain(text[done : change.new_start]),
+            plain(text[done : change.new_start]),
             " " * (not new and done < change.new_start),
             old and style(f"[-{old}-]", fg="red"),
             new and style(f"{{+{new}+}}", fg="green", bold=True),
         ]
         done = change.new_end
-    return "".join([*parts, _plain(text[done:])])
+    return "".join([*parts, plain(text[done:])])
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A text's control characters must not steer the terminal."""
     return "".join(" " if ord(c) < 32 or 127 <= ord(c) < 160 else c for c in text)

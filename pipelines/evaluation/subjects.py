@@ -8,14 +8,14 @@ from genes_core.errors import GenesError
 from genes_core.model_names import runs_code
 from genes_core.records import FLIP, Pair, Row
 from genes_core.settings import Settings
+from genes_core.settings.parsing import parse_stored
 from pipelines import console
 from pipelines.cluster.shipping import discriminators, with_absolute_folders
 from pipelines.config import Config
+from pipelines.evaluation.pairs import load_pairs
 from pipelines.run.folder import RunFolder
 from pipelines.store.folder import DISCRIMINATOR
 from pipelines.store.location import Location
-from pipelines.store.manifest import parse_stored
-from pipelines.tables.pairs import load_pairs
 from pipelines.tables.survey import stratified_sample
 
 NO_TEXT = ("refused", "malformed", "failed", "rejected")

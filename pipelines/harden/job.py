@@ -17,6 +17,7 @@ from genes_core.hub import find_classifier
 from genes_core.labels import target_classes
 from genes_core.records import Pair, Row
 from genes_core.settings import EDITS, Settings
+from genes_core.settings.parsing import parse_stored
 from pipelines.audit.inputs import VALIDATION, Files
 from pipelines.audit.settings import TestFile
 from pipelines.cluster.pool import with_preset
@@ -42,7 +43,7 @@ from pipelines.ray_session import existing_session
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder
 from pipelines.run.selection import select
-from pipelines.store.manifest import Input, parse_stored
+from pipelines.store.manifest import Input
 from pipelines.tables import Columns
 from pipelines.tables.survey import Survey
 

@@ -11,6 +11,7 @@ from genes_core.errors import GenesError
 from genes_core.labels import Labels
 from genes_core.model_names import split_head
 from genes_core.settings import Calibration, Settings
+from genes_core.settings.parsing import parse_stored
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use, with_head
 from pipelines.config import Config
@@ -22,7 +23,7 @@ from pipelines.job.worker import MakeGenerator, load_generator
 from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.store.folder import DISCRIMINATOR, ResumableFolder
 from pipelines.store.location import Location
-from pipelines.store.manifest import as_json, parse_stored
+from pipelines.store.manifest import as_json
 from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
 from pipelines.training.trainer import RECORD

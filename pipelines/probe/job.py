@@ -15,6 +15,7 @@ from genes_core.model_names import runs_code
 from genes_core.models.store import ModelStore
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.settings import Settings
+from genes_core.settings.parsing import parse_stored
 from pipelines import console
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.runner import run_one
@@ -24,7 +25,7 @@ from pipelines.probe.folder import CASES, IDENTITIES, ProbeFolder, ProbeManifest
 from pipelines.probe.report import publish
 from pipelines.probe.search import Found, retry, search
 from pipelines.ray_session import Session, existing_session
-from pipelines.store.manifest import Input, parse_stored
+from pipelines.store.manifest import Input
 from pipelines.tables.survey import Survey, stratified_sample
 
 DEFAULT_ROWS = 1000

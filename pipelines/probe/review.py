@@ -9,10 +9,10 @@ from genes_core.errors import GenesError
 from pipelines.config import Export
 from pipelines.probe.folder import CASES, ProbeFolder, ProbeManifest, as_pairs
 from pipelines.probe.report import publish
-from pipelines.reports.review import read_marks, write_review
 from pipelines.run.candidates import as_table
 from pipelines.run.review import Decision, with_checks
 from pipelines.run.selection import random_sample, select
+from pipelines.run.workbook import read_marks, write_review
 
 
 def write_workbook(folder: ProbeFolder, sink: IO[bytes], top_n: int | None, sample: int | None) -> None:

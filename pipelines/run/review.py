@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from genes_core.errors import GenesError
 from genes_core.intervals import Estimate, share
+from genes_core.settings.parsing import parse_stored
 from pipelines.run.candidates import SCHEMA
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import RunManifest
-from pipelines.store.manifest import parse_stored
 from pipelines.tables import Columns, open_table
 
 FILE = "review.json"

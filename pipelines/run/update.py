@@ -19,11 +19,11 @@ from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.records import Row
 from pipelines import console
-from pipelines.reports.review import remove_sources
 from pipelines.run.candidates import SCHEMA, with_later_columns
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import RunManifest
 from pipelines.run.review import Review
+from pipelines.run.workbook import remove_sources
 
 # One array holds each column, and plain strings end at 2 GB.
 _LARGE = pa.schema((one.name, pa.large_string() if one.type == pa.string() else one.type) for one in SCHEMA)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from genes_core.errors import GenesError
+from genes_core.settings.parsing import parse_stored
 from pipelines.store.location import Location
 from pipelines.store.lock import hold
-from pipelines.store.manifest import Manifest, as_json, differences, parse_stored
+from pipelines.store.manifest import Manifest, as_json, differences
 
 DISCRIMINATOR = "discriminator"  # trained before there is a manifest
 

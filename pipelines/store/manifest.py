@@ -3,15 +3,9 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
-
-from genes_core.errors import GenesError
+from typing import Any
 
 _LONGEST_VALUE_SHOWN = 80
-
-Kind = TypeVar("Kind")
 
 
 @dataclass(kw_only=True)
@@ -29,15 +23,6 @@ class Manifest:
     input: Input
     models: dict[str, str] = field(default_factory=dict)  # name -> revision
     training: dict[str, Any] = field(default_factory=dict)  # the report on each model that the job trained
-
-
-def parse_stored(kind: type[Kind], values: Any, where: object) -> Kind:
-    """Builds a dataclass from what another version wrote: its missing keys get their defaults."""
-    try:
-        return TypeAdapter(kind).validate_python(values, extra="ignore")
-    except ValidationError as error:
-        key = ".".join(map(str, error.errors()[0]["loc"]))
-        raise GenesError(f"{where} is damaged, or of another version, at {key or 'its start'}.") from None
 
 
 def as_json(value: Any) -> Any:

@@ -1,21 +1,20 @@
 """The files of a sweep."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
+from genes_core.settings.parsing import parse_stored
 from pipelines.store.folder import ResumableFolder
 from pipelines.store.location import Location
 from pipelines.store.manifest import Manifest
 from pipelines.sweep.settings import TuneSettings
 from tuning.records import Trial
-
-_TRIAL = TypeAdapter(Trial)
 
 
 @dataclass(kw_only=True)
@@ -34,14 +33,14 @@ class SweepFolder(ResumableFolder[SweepManifest]):
 
     def save_trial(self, trial: Trial) -> None:
         file = self.location / "trials" / f"{trial.stage}-{trial.number:04d}.json"
-        file.write_bytes(_TRIAL.dump_json(trial))
+        file.write_text(json.dumps(asdict(trial)))
 
     def trials(self) -> list[Trial]:
         trials = []
         for file in self._trial_files():
             try:
-                trials.append(_TRIAL.validate_json(file.read_bytes(), extra="ignore"))
-            except ValidationError:
+                trials.append(parse_stored(Trial, file.read_json(), file))
+            except GenesError:
                 raise GenesError(f"{file} is damaged. Delete it, and that trial will run again.") from None
         return trials
 

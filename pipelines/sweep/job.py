@@ -6,9 +6,10 @@ from dataclasses import asdict, replace
 
 from genes_core.errors import GenesError
 from genes_core.settings import Settings
+from genes_core.settings.parsing import parse
 from pipelines import console
 from pipelines.cluster.shipping import ShippedSettings, ship_model, with_absolute_folders
-from pipelines.config import Config, dump_config, parse
+from pipelines.config import Config, dump_config
 from pipelines.evaluation.judge import check_judge, is_one_of
 from pipelines.job.setup import Job, Setup
 from pipelines.ray_session import Session
@@ -26,7 +27,7 @@ from tuning.search import Workers, run_sweep
 
 def run_tune(job: Job) -> tuple[Plan, Findings]:
     config, folder = job.config, SweepFolder.at(job.out)
-    tune = parse(TuneSettings, config.tune, "tune")
+    tune = parse(TuneSettings, config.tune, "tune", Config)
     one_variant = replace(config, settings=replace(config.settings, variants=1))
     with ExitStack() as stack:
         setup = Setup(stack, replace(job, config=one_variant), folder, tune=tune.request())

@@ -46,7 +46,7 @@ def test_a_users_space_varies_nothing_else():
 @pytest.mark.parametrize(
     ("space", "message"),
     [
-        ({"beta_1": [1]}, "Did you mean beta1"),
+        ({"beta_1": [1]}, "Did you mean tune.space.beta1"),
         ({"floor": {"low": 0.8, "high": 1.2}}, "floor must be from 0 to 1"),
         ({"iterations": [2.5]}, "valid integer"),
         ({"beta1": {"low": 0, "high": 2, "log": True}}, "over 0 on a log scale"),

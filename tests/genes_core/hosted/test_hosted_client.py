@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from genes_core import GenesError
 from genes_core.hosted.client import KEY_VARIABLE, RETRY, Client, EndpointDown
-from genes_core.hosted.prompts import in_json
+from genes_core.hosted.conversations import in_json
 from genes_core.hosted.rater import rate
 from genes_core.hosted.replies import declines_the_task, read_completion, read_json
 from genes_core.records import Rating

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from genes_core.hosted.client import KEY_VARIABLE
-from pipelines.tables.pairs import load_pairs
+from pipelines.evaluation.pairs import load_pairs
 from tests.support.chat_server import Response, chat_server, completion
 from tests.support.rudeness import RUDENESS, flipped
 from tests.support.tiny import MODELS
@@ -193,4 +193,4 @@ def test_a_job_on_an_endpoint_stops_in_an_outage_and_resumes(ray_cluster, genes,
         answers_left[0], before = 99, len(requests)
         assert "Kept 40 of 40" in genes(*command).out
     assert len(requests) - before == 8
-    assert pq.read_table(tmp_path / "run" / "augmented.parquet")["method"].to_pylist().count("few-shot") == 40
+    assert sum(pq.read_table(tmp_path / "run" / "augmented.parquet")["synthetic"].to_pylist()) == 40

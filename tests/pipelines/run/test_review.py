@@ -8,10 +8,10 @@ import pytest
 
 from genes_core import Pair
 from pipelines.config import Config
+from pipelines.evaluation.pairs import load_pairs
 from pipelines.evaluation.subjects import load_subject
-from pipelines.reports.review import read_marks
 from pipelines.run.review import Decision
-from pipelines.tables.pairs import load_pairs
+from pipelines.run.workbook import read_marks
 from tests.support.awkward_texts import AWKWARD
 from tests.support.sample_run import fill_in, write_run
 

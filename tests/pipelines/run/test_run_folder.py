@@ -14,9 +14,9 @@ import pytest
 
 from genes_core import GenesError
 from pipelines.config import load_config
+from pipelines.evaluation.pairs import load_pairs
 from pipelines.job.setup import Job, Setup
 from pipelines.run.folder import RunFolder
-from pipelines.tables.pairs import load_pairs
 from tests.support.loopback import wait_until
 
 AUGMENT = ("augment", "comments.csv", "--config", "genes.yaml", "--out", "run")

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genes_core import GenesError, Pair, Row
+from pipelines.evaluation.pairs import load_pairs
 from pipelines.job.driver import run_job
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder
 from pipelines.run.update import Update
 from pipelines.store.location import Location
-from pipelines.tables.pairs import load_pairs
 from tests.support.sample_run import fill_in, write_run
 
 
