@@ -100,7 +100,9 @@ def run(rows: int, toy: bool) -> dict[str, float]:
         discriminator="discriminator",
         preset="gpu",
         models=Models(proposer="proposer", encoder="encoder", fluency="fluency", verifier="verifier"),
-        sampler=Sampler(iterations=3, least_fit=100, least_agreement=0),  # no made-up word fits anywhere
+        sampler=Sampler(
+            iterations=3, least_fit=100, easy_fit=100, least_agreement=0
+        ),  # no made-up word fits anywhere
         calibration=Calibration(checks=(Check(label="LABEL_1", statement=_text(6)),)),
     )
     prompt = replace(default.prompt, definitions={"1": _text(PROMPT_WORDS)})  # as long as five examples

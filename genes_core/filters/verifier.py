@@ -1,6 +1,7 @@
 """A second opinion on a text's label, from a model that did not learn from the user's rows."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -39,8 +40,13 @@ class Verifier:
 
     def log_odds(self, texts: Sequence[str], targets: Sequence[int]) -> np.ndarray:
         """That each text has its target label and no other. Mixed and neutral texts fall short."""
-        signed = [np.where(np.equal(targets, n), 1, -1) * self.has(texts, n) for n in self.checks]
-        return np.min(signed, axis=0)
+        odds = np.full(len(texts), np.inf)
+        for is_own, number in product((True, False), self.checks):
+            # A text that lacks its target need not be asked about the other labels.
+            rows = np.flatnonzero((np.equal(targets, number) == is_own) & (odds > 0))
+            found = self.has([texts[row] for row in rows], number)
+            odds[rows] = np.minimum(odds[rows], found if is_own else -found)
+        return odds
 
     def enough(self, target: int, confidence: float) -> float:
         """The log-odds that confirm a label. No twin need be clearer than half of the label's real rows."""

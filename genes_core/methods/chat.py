@@ -39,7 +39,7 @@ def kernel(block: Block, move: str) -> Kernel:
         *([] if sampler.new_identities else [identity_term]),
         *tools.user_terms,
         *(attribute_term(needed, sampler.beta1) for needed in tools.requirements),
-        *tools.language_terms(),
+        *tools.fluency_terms(),
         tools.bertscore(floor=0),
         objection_term,
     ]

@@ -52,7 +52,7 @@ def _word_kernel(
         edit_term(steering, sampler, set(verifier.checks) if verifier else ()),
         *tools.user_terms,
         *attributes,
-        *tools.language_terms(),
+        *tools.fluency_terms(),
         variety.term,
         floor_term(tools.bertscore(tools.floor)),
         *([verifier_term(verifier, sampler.beta1, doubt)] if verifier else []),
@@ -62,7 +62,7 @@ def _word_kernel(
     def finished(state: State) -> bool:
         current, scores = state.current, state.current.scores
         if (
-            state.iterations >= sampler.iterations
+            state.iterations >= min(sampler.iterations, sampler.word_iterations)
             or state.stalls >= sampler.patience
             or tools.stops_early(state)
         ):

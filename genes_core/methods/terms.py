@@ -15,7 +15,6 @@ from genes_core.measures.bertscore import bertscores
 from genes_core.measures.bleu import bleu2, is_twin
 from genes_core.models.encoder import Encoder
 from genes_core.models.language_model import LanguageModel, Surprise
-from genes_core.models.languages import Languages
 from genes_core.sampler.chain import Candidate, Chain
 from genes_core.sampler.energy import Term
 from genes_core.settings import Sampler
@@ -152,6 +151,8 @@ def edit_term(steering: WordSteering, sampler: Sampler, marked: Container[int] =
 
     def scored(candidate: Candidate) -> Candidate:
         left = float(opposition(steering, candidate, sampler.plain_leaning).sum()) if sampler.tilt else 0.0
+        if candidate.fill_cost > sampler.fill_cost_limit:
+            return candidate.plus(math.inf)
         cost = candidate.fill_cost + sampler.leftover_cost * left
         target, weakness = candidate.chain.target, 0.0
         if target in marked and sampler.tilt:
@@ -164,14 +165,6 @@ def edit_term(steering: WordSteering, sampler: Sampler, marked: Container[int] =
 
 def protection_term(patterns: Sequence[re.Pattern[str]]) -> Term:
     return lambda some: [c if keeps(patterns, c.chain.source, c.text) else c.plus(math.inf) for c in some]
-
-
-def stray_word_term(languages: Languages) -> Term:
-    def has_stray(candidate: Candidate) -> bool:
-        source = candidate.chain.source
-        return any(languages.is_stray(word, source) for word in added_words(source, candidate.text))
-
-    return lambda candidates: [c.plus(math.inf) if has_stray(c) else c for c in candidates]
 
 
 def identity_term(candidates: Sequence[Candidate]) -> list[Candidate]:

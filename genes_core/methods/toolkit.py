@@ -32,7 +32,6 @@ from genes_core.methods.terms import (
     bleu_term,
     fluency_term,
     protection_term,
-    stray_word_term,
     user_term,
 )
 from genes_core.models.classifier import Classifier
@@ -93,12 +92,11 @@ class Toolkit:
             return ""
         return self.languages.foreign(text, wanted or [ENGLISH])
 
-    def language_terms(self) -> list[Term]:
-        """What keeps an edit fluent, and in its language. The preset's fluency model knows only English."""
+    def fluency_terms(self) -> list[Term]:
+        """None for other languages than English, unless the user names a model that knows them."""
         name = self.settings.models.fluency
         is_unfit = name == NO_MODEL or (not self.is_english and name == PRESET_MODELS["cpu"].fluency)
-        strays = [] if self.is_english else [stray_word_term(self.languages)]
-        return strays if is_unfit else [*strays, fluency_term(self.fluency, self.sampler)]
+        return [] if is_unfit else [fluency_term(self.fluency, self.sampler)]
 
     @cached_property
     def verifier(self) -> Verifier | None:

@@ -9,7 +9,6 @@ from genes_core.text.words import lower_words
 ENGLISH = "en"
 # A few words fit many languages, so a text is foreign only if the wanted ones are this unlikely.
 UNLIKELY, UNLIKELY_BESIDE_A_LIKELY_ONE = 0.001, 0.01
-LOANWORD_ODDS = 3.0  # a word that is so much likelier in English is English
 
 
 class Languages:
@@ -31,11 +30,3 @@ class Languages:
         language, best = next(iter(chances.items()))
         least = UNLIKELY_BESIDE_A_LIKELY_ONE if best > 0.5 else UNLIKELY
         return language if sum(chances[code] for code in wanted) < least else ""
-
-    def is_stray(self, word: str, text: str) -> bool:
-        """Whether a word belongs to some other language than the text's, such as English."""
-        own = self._chances(word)
-        return (
-            max(own[ENGLISH], max(own.values()) / LOANWORD_ODDS)
-            > LOANWORD_ODDS * own[next(iter(self._chances(text)))]
-        )

@@ -85,7 +85,7 @@ def sites(
             if not fixed[number : number + 2].any():
                 yield Site("merge", (left, text[following[1] :]), (word,), (weight + weights[number + 1]) / 2)
         elif right[:1] in ("", ".", ",", "!", "?") and not right[1:2].isalnum():
-            yield Site("insert", (f"{left}{word} ", right), ("",), weight)
+            yield Site("insert", (f"{left}{word} ", right), ("",), weight - 1)
             if following is None:
                 yield Site("append", (f"{left}{word}, ", " ", right), ("", ""), max(weights), unsteered=0)
 

@@ -25,7 +25,8 @@ from genes_core.text.slips import slips
 from genes_core.text.words import PROTECTED, editable_words, lower_words
 
 SHORTLIST = 32
-UNFIT = 100.0
+UNFIT = 100.0  # a cost that rules a word out
+OWN_LANGUAGE_FIT = 7.0
 SITES_AT_ONCE = 512  # each blank holds a score for the whole vocabulary
 
 
@@ -118,6 +119,7 @@ class WordProposer:
                     + boost * (site.move in ("insert", "append")),
                 )
                 for site in sites(base.text, spans, blame, opposed, fixed, sampler.blame_power, modifiable)
+                if not (site.move == "append" and site.move in base.moves)
             ]
             keys = [edit.priority for edit in edits] + self._noise(base.chain, len(edits))
             self._sites[base] = [edits[index] for index in np.argsort(keys)]
@@ -170,6 +172,8 @@ class WordProposer:
         bases = [edit.base for edit in edits for _ in edit.site.old]
         olds = [old if len(old) > 1 else "" for edit in edits for old in edit.site.old]
         agreement = filler.agreement(fits, olds)
+        if not filler.is_english:  # a word of another language fits badly, however like the old one it is
+            agreement = agreement * (fits > -OWN_LANGUAGE_FIT)
         fits = fits + sampler.likeness * filler.likeness(olds) + agreement.clamp_min(1e-6).log()
         most = [
             sampler.neutral_leaning if b.chain.target in self._neutral else sampler.most_leaning

@@ -114,7 +114,7 @@ VERIFIER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 PRESET_MODELS = {
     "cpu": Models(
         proposer="google/flan-t5-base",
-        encoder="FacebookAI/roberta-base",
+        encoder="distilbert/distilroberta-base",
         fluency="distilbert/distilgpt2",
         verifier=VERIFIER,
         base="distilbert/distilroberta-base",

@@ -23,8 +23,8 @@ class Sampler(Section):
     fluency: float = bounded(4.0, 0)  # weight of the fluency term
     variety: float = bounded(1.0, 0)  # weight of the penalty on overused words
     margin: float = bounded(0.5, 0, 2)  # a twin's log-odds should reach this share of its source's
-    proposals: int = bounded(6, 1, 256)  # candidates per iteration
-    patience: int = bounded(3, 1)  # iterations without gain before a chain gives up
+    proposals: int = bounded(5, 1, 256)  # candidates per iteration
+    patience: int = bounded(2, 1)  # iterations without gain before a chain gives up
     rewrites: bool = False  # Flan-T5 clause rewrites
     new_identities: bool = False  # let edits bring in names of ethnic, religious and other groups
 
@@ -64,6 +64,7 @@ class Sampler(Section):
     easy_fit: float = bounded(4.0, 0)  # nats: a word that surprises its blank more costs the difference
     least_fit: float = bounded(9.0, 0)  # and one that surprises it more than this is not proposed
     least_agreement: float = bounded(0.25, 0, 1)  # the chance that a new word is the right part of speech
+    fill_cost_limit: float = bounded(5.5, 0)  # the most that all of a text's fills and deletions may cost
     deletion_cost: float = bounded(2.0, 0)  # the filler gives no verdict on a deletion
     leftover_cost: float = bounded(3.0, 0)  # of the words that still belong to the old label
     weakness_cost: float = bounded(
@@ -76,6 +77,7 @@ class Sampler(Section):
     edit_cost_limit: float = bounded(4.0, 0.1)  # the same for the costs of fills, deletions and leftovers
 
     # When to stop
+    word_iterations: int = bounded(6, 1)  # a text that needs more edits seldom reads well after them
     finalists: int = bounded(3, 1)  # of a chain's proposals, those that reach the language model
     verified_finalists: int = bounded(2, 1)  # and of those, the ones that reach the verifier
     stall_gain: float = bounded(1.0, 0)  # a smaller fall in energy is taken, but counts as a stall

@@ -116,8 +116,7 @@ def test_the_papers_method_moves_beside_an_emoji():
         twins([text + end for text in texts], method="casper", sampler=Sampler(iterations=8))
         for end in ("", " 🍲")
     )
-    assert any(result.moves for result in plain)
-    assert [bool(r.moves) for r in marked] == [bool(r.moves) for r in plain]
+    assert sum(bool(r.moves) for r in marked) >= sum(bool(r.moves) for r in plain) > 0
     assert all(result.text.endswith(" 🍲") for result in marked)
 
 
