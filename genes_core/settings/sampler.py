@@ -38,9 +38,7 @@ class Sampler(Section):
     delete_prior: float = bounded(-1.2, -20, 20)
     cut_prior: float = bounded(-1.0, -20, 20)
     append_prior: float = bounded(-2.0, -20, 20)
-    adding_prior: float = bounded(
-        2.5, -20, 20
-    )  # added for `insert` and `append`, from a label such as `normal`
+    adding_prior: float = bounded(2.5, -20, 20)
     merge_prior: float = bounded(-2.0, -20, 20)
     phrase_prior: float = bounded(-2.0, -20, 20)
 
@@ -54,9 +52,7 @@ class Sampler(Section):
     neutral_leaning: float = bounded(0.5, 0)  # in place of `most_leaning`, for a label such as `normal`
     fill_noise: float = bounded(0.7, 0)  # at temperature 1
     primer_words: int = bounded(2, 0, 8)
-    proposed_use: float = bounded(
-        0.15, 0
-    )  # a word on trial elsewhere in the block counts as so much of a use
+    proposed_use: float = bounded(0.15, 0)
     clause_drafts: int = bounded(4, 1, 64)
 
     # What an edit costs
@@ -67,9 +63,7 @@ class Sampler(Section):
     fill_cost_limit: float = bounded(5.5, 0)  # the most that all of a text's fills and deletions may cost
     deletion_cost: float = bounded(2.0, 0)  # the filler gives no verdict on a deletion
     leftover_cost: float = bounded(3.0, 0)  # of the words that still belong to the old label
-    weakness_cost: float = bounded(
-        1.5, 0
-    )  # of each step by which the strongest new word lacks `most_leaning`
+    weakness_cost: float = bounded(1.5, 0)
     fluent_rise: float = bounded(0.35, 0)  # a rise in log-perplexity that readers hardly notice
     steep_rise_cost: float = bounded(10.0, 0)  # how much more each step beyond that costs
     new_token_loss: float = bounded(6.0, 0)  # nats that an ordinary new word costs the language model

@@ -16,6 +16,7 @@ from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use, with_head
 from pipelines.config import Config
 from pipelines.job.calibration import calibrated
+from pipelines.job.earlier_defaults import with_earlier_defaults
 from pipelines.job.labelling import predict_labels
 from pipelines.job.plan import Sources, find_models
 from pipelines.job.quiz import Quiz, draw_quiz
@@ -102,7 +103,7 @@ class Setup:
         if split_head(before := self.earlier.request["discriminator"])[0] == settings.discriminator:
             settings = replace(settings, discriminator=before)
         preset = self.earlier.request["preset"] if settings.preset == "auto" else settings.preset
-        return replace(settings, preset=preset).resolved()
+        return with_earlier_defaults(replace(settings, preset=preset), self.earlier.request).resolved()
 
     @property
     def request(self) -> dict[str, Any]:
