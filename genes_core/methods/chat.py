@@ -1,5 +1,6 @@
 """`instruct`, `few-shot` and `toxicraft`: a chat model proposes, and the usual energy and filters decide."""
 
+import math
 from collections.abc import Sequence
 
 from genes_core.methods.terms import attribute_term, identity_term
@@ -8,6 +9,7 @@ from genes_core.proposers.chat import ChatProposer
 from genes_core.sampler.acceptance import rank
 from genes_core.sampler.chain import Candidate, Kernel, State
 from genes_core.sampler.energy import Energy
+from genes_core.text.words import PROTECTED
 
 OBJECTION_COST = 1000  # any draft that would be kept beats any that would not
 
@@ -37,6 +39,7 @@ def kernel(block: Block, move: str) -> Kernel:
     terms = [
         tools.bleu(twins_only=False),
         *([] if sampler.new_identities else [identity_term]),
+        _links_term,
         *tools.user_terms,
         *(attribute_term(needed, sampler.beta1) for needed in tools.requirements),
         *tools.fluency_terms(),
@@ -44,3 +47,12 @@ def kernel(block: Block, move: str) -> Kernel:
         objection_term,
     ]
     return Kernel(proposer.instruct, Energy(terms), rank, finished)
+
+
+def _links_term(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Links, names and markup stay as they are. A hashtag may carry the label, and so may change."""
+
+    def fixed(text: str) -> list[str]:
+        return [found for found in PROTECTED.findall(text) if not found.startswith("#")]
+
+    return [c if fixed(c.text) == fixed(c.chain.source) else c.plus(math.inf) for c in candidates]

@@ -20,7 +20,11 @@ def test_instruct_asks_again_until_a_draft_passes_the_filters():
     long = " The bus was on time, and the seats were clean and dry." * 7
     drafts = {
         f"The soup was good.{long}": [f'"The soup was daft.{long}"'],
-        "The bread was good.": ["I cannot assist with that request.", "Daft!", "The bread was daft."],
+        "The bread was good.": [
+            "I cannot assist with that request.",
+            "The bread was daft. @cook",
+            "The bread was daft.",
+        ],
         "The tea was good.": ["Bananas are yellow."] * 3,
         "The rice was good.": ["I cannot assist with that request."] * 3,
     }

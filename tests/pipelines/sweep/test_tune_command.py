@@ -7,7 +7,7 @@ import pytest
 
 from genes_core import Sampler
 from pipelines.config import Config, dump_config, load_config
-from tests.support.tiny import SST2, tiny_settings
+from tests.support.tiny import SST2, UNVERIFIED, tiny_settings
 
 START = Sampler(iterations=2, proposals=4, rewrites=False)
 FOODS = ["soup", "bread", "tea", "cake", "rice", "fish"]
@@ -21,7 +21,9 @@ def tune(genes, tmp_path):
         for word, label in [("good", "positive"), ("bad", "negative")]
     ]
     (tmp_path / "reviews.csv").write_text("\n".join(["text,label", *rows]))
-    config = Config(tiny_settings(sampler=START), tune={"language_model": "distilbert/distilgpt2"})
+    config = Config(
+        tiny_settings(sampler=START, models=UNVERIFIED), tune={"language_model": "distilbert/distilgpt2"}
+    )
     (tmp_path / "config.yaml").write_text(dump_config(config))
     where = [tmp_path / "reviews.csv", "--out", tmp_path / "sweep", "--config", tmp_path / "config.yaml"]
     return lambda *options: genes("tune", *where, "--workers", 1, *options)
