@@ -10,7 +10,8 @@ from genes_core.filters.verifier import VERIFIED, Verifier
 from genes_core.guides.requirement import LABEL, probability
 from genes_core.labels import Labels
 from genes_core.methods import method_named
-from genes_core.methods.documents import Document, edit_documents, outcomes_of
+from genes_core.methods.document import Document
+from genes_core.methods.documents import edit_documents, outcomes_of
 from genes_core.methods.terms import UserTerm
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.store import ModelStore

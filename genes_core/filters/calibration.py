@@ -69,7 +69,9 @@ def calibrate(
     wordings = given or statements(settings, classes)
     if known := getattr(reader, "statements", ()):  # a classifier answers only for its own labels
         wordings = [[s for s in known if any(s.lower() in each for each in own)] for own in wordings]
-    unmeasured = {n: Check(label=classes[n], statement=own[0]) for n, own in enumerate(wordings) if own}
+    # Many definitions speak of a label in general and not of one text, so only a measured one is trusted.
+    safest = [next((s for s in own if s.startswith("This text")), own[0]) if own else "" for own in wordings]
+    unmeasured = {n: Check(label=classes[n], statement=own) for n, own in enumerate(safest) if own}
     rows = _in_turns(texts, class_ids, settings.seed)
     if len(present := sorted(set(rows.class_ids.tolist()))) < 2:
         return Calibration(checks=tuple(unmeasured.values()), from_names=bool(unmeasured))
@@ -104,15 +106,8 @@ def calibrate(
     others = [fitted(stock)]
     if hasattr(reader, "features"):
         training = _Rows(choosing.texts + spare.texts, np.r_[choosing.class_ids, spare.class_ids])
-        others.append(
-            fitted(
-                _trained(
-                    reader,
-                    dict(list(stock.items())[: len(present) - 1]),
-                    training.split(*TRAINING, share=1)[0],
-                )
-            )
-        )
+        fewest = dict(list(stock.items())[: len(present) - 1])
+        others.append(fitted(_trained(reader, fewest, training.split(*TRAINING, share=1)[0])))
     return replace(max([found, *others], key=lambda each: each.auc or 0), from_names=False)
 
 

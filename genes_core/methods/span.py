@@ -12,6 +12,7 @@ from genes_core.guides.steering import WordSteering
 from genes_core.methods.terms import attribute_term, edit_term, floor_term, identity_term, verifier_term
 from genes_core.methods.toolkit import Block, Toolkit
 from genes_core.models.rewriter import Decoding
+from genes_core.proposers.aim import Aim
 from genes_core.proposers.clause import ClauseProposer
 from genes_core.proposers.negation import NegationProposer
 from genes_core.proposers.prompts import clause_prompt
@@ -44,12 +45,12 @@ def _word_kernel(
     variety, shortfall = Variety(sampler.variety), partial(_shortfall, tools.settings, bool(verifier))
     attributes = [attribute_term(needed, sampler.beta1, shortfall) for needed in tools.requirements]
     doubt = partial(_doubt, tools.settings, verifier)
-    neutral = set(range(len(verifier.classes))) - set(verifier.checks) if verifier else set()
-    adds = set(verifier.checks) if verifier and neutral else set()
+    marked = set(verifier.checks) if verifier else set()
+    absent = set(range(len(verifier.classes))) - marked if verifier else set()
     terms = [
         tools.bleu(twins_only=True),
         *([] if sampler.new_identities else [identity_term]),
-        edit_term(steering, sampler, set(verifier.checks) if verifier else ()),
+        edit_term(steering, sampler, marked),
         *tools.user_terms,
         *attributes,
         *tools.fluency_terms(),
@@ -67,9 +68,8 @@ def _word_kernel(
             or tools.stops_early(state)
         ):
             return True
-        if scores.get("rise", 0) > sampler.fluent_rise or doubt(current) > (
-            sampler.near_margin if state.stalls else 0
-        ):
+        tolerance = sampler.near_margin if state.stalls else 0
+        if scores.get("rise", 0) > sampler.fluent_rise or doubt(current) > tolerance:
             return False
         if state.stalls:
             return shortfall(current, LABEL) < sampler.near_margin
@@ -79,7 +79,7 @@ def _word_kernel(
         return flaws <= 1 and not any(shortfall(current, needed.name) for needed in tools.requirements)
 
     return Kernel(
-        WordProposer(tools.filler, steering, variety, sampler, neutral, adds, tools.protected),
+        WordProposer(tools.filler, steering, variety, sampler, Aim(marked, absent, tools.protected)),
         Energy(terms, keep | {variety.term: sampler.verified_finalists if verifier else 1}),
         descend(sampler.stall_gain),
         finished,
@@ -96,7 +96,7 @@ def _shortfall(settings: Settings, verified: bool, candidate: Candidate, name: s
         return max(0.0, -reached) / sampler.least_gain
     if verified:  # the verifier sees to it that the edit makes a difference
         least = log_odds_of(max(settings.min_confidence, 0.6))
-        wanted = max(least * 1.1, -sampler.margin * source)
+        wanted = max(least * (1 + sampler.near_margin), -sampler.margin * source)
         return max(0.0, wanted - reached) / (wanted + max(-source, 0))
     if source > 0 and not candidate.moves:
         return MISJUDGED_SHORTFALL

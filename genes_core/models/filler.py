@@ -34,7 +34,7 @@ class Filler:
         pieces = [w for w in pieces if w.isalpha() and (w[1:] or w == "a")]
         self.words = [w for w in pieces if (editable_words(w) if encoder.is_multilingual else w.isascii())]
         self.strings = [f" {word}" for word in self.words]
-        self._numbers = {word: number for number, word in enumerate(self.words)}
+        self.numbers = {word: number for number, word in enumerate(self.words)}
         lower = [vocabulary[start + word] for word in self.words]
         upper = [vocabulary.get(start + w.title(), token) for w, token in zip(self.words, lower, strict=True)]
         self._lower, self._upper = torch.tensor([lower, upper], device=encoder.model.device)
@@ -53,7 +53,7 @@ class Filler:
     def share(self, words: Sequence[str], classes: Sequence[int], unknown: float) -> np.ndarray:
         """How far each word belongs to any of these classes."""
         table = self._shares(tuple(classes))
-        return np.array([table[self._numbers[w]] if table and w in self._numbers else unknown for w in words])
+        return np.array([table[self.numbers[w]] if table and w in self.numbers else unknown for w in words])
 
     @torch.inference_mode()
     def agreement(self, fits: Tensor, olds: Sequence[str]) -> Tensor:
@@ -61,7 +61,7 @@ class Filler:
         if (classes := self.classes) is None:
             return torch.ones_like(fits)
         wanted = fits.exp() @ classes
-        numbers = torch.tensor([self._numbers.get(old.lower(), -1) for old in olds], device=fits.device)
+        numbers = torch.tensor([self.numbers.get(old.lower(), -1) for old in olds], device=fits.device)
         like_old = wanted * (classes[numbers] * (numbers >= 0)[:, None] + OTHER_CLASS)
         return (like_old / like_old.sum(1, keepdim=True).clamp_min(1e-20)) @ classes.T
 

@@ -1,32 +1,28 @@
 """Local edits: the guide picks the places, and a masked language model, tilted to the target, the words."""
 
 import math
-import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from genes_core.guides.requirement import LABEL
-from genes_core.guides.steering import WordSteering, opposition
+from genes_core.guides.steering import WordSteering
 from genes_core.models.filler import Filler
-from genes_core.models.word_classes import GRAMMATICAL, MODIFIABLE
-from genes_core.proposers.sites import Site, sites
+from genes_core.proposers.aim import Aim
+from genes_core.proposers.shortlists import Shortlists
+from genes_core.proposers.site_priors import SitePriors
+from genes_core.proposers.sites import Site
 from genes_core.proposers.variety import Variety
 from genes_core.sampler.chain import Candidate, Chain, State
 from genes_core.settings import Sampler
 from genes_core.text.edits import added_words
 from genes_core.text.identities import GROUP_WORDS
-from genes_core.text.negation import is_negator
-from genes_core.text.protection import touches
 from genes_core.text.slips import slips
-from genes_core.text.words import PROTECTED, editable_words, lower_words
+from genes_core.text.words import PROTECTED, editable_words
 
-SHORTLIST = 32
-UNFIT = 100.0  # a cost that rules a word out
-OWN_LANGUAGE_FIT = 7.0
 SITES_AT_ONCE = 512  # each blank holds a score for the whole vocabulary
 
 
@@ -47,17 +43,11 @@ class WordProposer:
         steering: WordSteering,
         variety: Variety,
         sampler: Sampler,
-        neutral: Container[int] = (),
-        adds: Container[int] = (),
-        protected: Sequence[re.Pattern[str]] = (),
+        aim: Aim | None = None,
     ) -> None:
-        """A `neutral` class is the absence of the others, so no word need speak for it.
-
-        Towards a class in `adds`, no word of the source need be to blame.
-        """
-        self._neutral, self._adds, self._protected = neutral, adds, protected
-        self._numbers = {word: number for number, word in enumerate(filler.words)}
-        self._filler, self._steering, self._variety, self._sampler = filler, steering, variety, sampler
+        self._filler, self._variety, self._sampler = filler, variety, sampler
+        self._priors = SitePriors(filler, steering, sampler, aim or Aim())
+        self._shortlists = Shortlists(filler, steering, sampler, aim or Aim())
         self._sites: dict[Candidate, list[Edit]] = {}  # not yet filled, the best last
         self._filled: dict[Candidate, list[Edit]] = defaultdict(list)  # not yet proposed
         self._tried: set[tuple[Chain, str]] = set()
@@ -79,50 +69,15 @@ class WordProposer:
             [e for base, room in rooms.items() for e in self._next_edits(base, room)]
         ):
             base, (text,) = edit.base, edit.site.pieces
-            is_new = text != base.chain.source and (base.chain, text) not in self._tried
-            if (
-                is_new
-                and slips(text) <= slips(base.text)
-                and editable_words(text)
-                and PROTECTED.findall(text) == PROTECTED.findall(base.text)
-            ):
+            if (base.chain, text) not in self._tried and _is_allowed(base, text):
                 self._tried.add((base.chain, text))
                 proposals[base.chain].append(base.then(text, edit.site.move, edit.cost))
         return list(proposals.values())
 
     def _rank_sites(self, bases: Sequence[Candidate]) -> None:
-        sampler, steered = self._sampler, self._sampler.tilt > 0
-        words = [editable_words(base.text) for base in bases]
-        blames = self._steering.blame(bases) if steered else [np.ones(len(spans)) for spans in words]
-        for base, spans, blame in zip(bases, words, blames, strict=True):
-            opposed = np.flatnonzero(
-                opposition(self._steering, base, sampler.plain_leaning) * steered
-            ).tolist()
-            fixed = (self._steering.fixed_words(base) & steered) | touches(self._protected, base.text, spans)
-            lower, target = lower_words(base.text), base.chain.target
-            if steered:
-                against = np.clip(-self._steering.leanings(base.text, target), 0, sampler.most_leaning)
-                blame = blame * np.exp(sampler.leaning_blame * against)
-                blame = blame / blame.sum()
-            # A word that only holds the sentence together seldom has a substitute.
-            blame = blame * (
-                1 - 0.8 * self._filler.share(lower, GRAMMATICAL, 0) * ~np.array([*map(is_negator, lower)])
-            )
-            modifiable = self._filler.share(lower, MODIFIABLE, 0.5) + 0.05
-            boost = sampler.adding_prior * (target in self._adds)
-            edits = [
-                Edit(
-                    base,
-                    site,
-                    site.log_blame
-                    + getattr(sampler, f"{site.move}_prior", 0)
-                    + boost * (site.move in ("insert", "append")),
-                )
-                for site in sites(base.text, spans, blame, opposed, fixed, sampler.blame_power, modifiable)
-                if not (site.move == "append" and site.move in base.moves)
-            ]
-            keys = [edit.priority for edit in edits] + self._noise(base.chain, len(edits))
-            self._sites[base] = [edits[index] for index in np.argsort(keys)]
+        for base, weighed in zip(bases, self._priors(bases), strict=True):
+            keys = [prior for _, prior in weighed] + self._noise(base.chain, len(weighed))
+            self._sites[base] = [Edit(base, *weighed[index]) for index in np.argsort(keys)]
 
     def _next_sites(self, base: Candidate, room: float) -> Iterator[Edit]:
         while room > 0 and self._sites[base]:
@@ -137,7 +92,11 @@ class WordProposer:
     def _steered(self, edits: Sequence[Edit]) -> list[Edit]:
         """A few fills of each site."""
         sampler, tried, filled = self._sampler, Counter[str](), []
-        shortlists = (blank for some in _chunks(edits) for blank in self._shortlists(some))
+        shortlists = (
+            blank
+            for some in _chunks(edits)
+            for blank in self._shortlists([e.base for e in some], [e.site for e in some])
+        )
         for edit in edits:
             site, chain = edit.site, edit.base.chain
             ranks = range(sampler.fills_per_site)
@@ -154,42 +113,14 @@ class WordProposer:
                     ]
                     used.update(word for word, *_ in drawn[:2])
                     tried.update(word for word, *_ in drawn[:2])
-            filled += (
-                fills if site.unsteered is None else fills[: 1 + (site.move == "append")]
-            )  # its other word costs a further pass
+            if site.unsteered is not None:  # its other word costs a further pass
+                fills = fills[: 2 if site.move == "append" else 1]
+            filled += fills
         return filled
 
     def _fill(self, edit: Edit, blank: int, word: str, fit: float, priority: float = 0.0) -> Edit:
         cost = edit.cost + max(0.0, -fit - self._sampler.easy_fit)
         return Edit(edit.base, edit.site.filled(blank, word), edit.priority + priority, cost)
-
-    def _shortlists(self, edits: Sequence[Edit]) -> Iterator[tuple[np.ndarray, ...]]:
-        """For each blank: the best words after tilting, their scores, and their fits."""
-        sampler, filler = self._sampler, self._filler
-        primers = [self._primer(edit.base.chain) for edit in edits]
-        openings = [", ".join(words).capitalize() + ". " if words else "" for words in primers]
-        fits = filler.fits([edit.site.template(text) for edit, text in zip(edits, openings, strict=True)])
-        bases = [edit.base for edit in edits for _ in edit.site.old]
-        olds = [old if len(old) > 1 else "" for edit in edits for old in edit.site.old]
-        agreement = filler.agreement(fits, olds)
-        if not filler.is_english:  # a word of another language fits badly, however like the old one it is
-            agreement = agreement * (fits > -OWN_LANGUAGE_FIT)
-        fits = fits + sampler.likeness * filler.likeness(olds) + agreement.clamp_min(1e-6).log()
-        most = [
-            sampler.neutral_leaning if b.chain.target in self._neutral else sampler.most_leaning
-            for b in bases
-        ]
-        gains = torch.minimum(-self._steering.costs(bases), fits.new_tensor(most)[:, None])
-        unfit = (fits < -sampler.least_fit) | (agreement < sampler.least_agreement)
-        # The filler would copy a primer's own words into any blank.
-        blanks = (words for edit, words in zip(edits, primers, strict=True) for _ in edit.site.old)
-        if copies := [
-            (n, self._numbers[w]) for n, words in enumerate(blanks) for w in words if w in self._numbers
-        ]:
-            unfit[tuple(zip(*copies, strict=True))] = True
-        tilted = fits + sampler.tilt * gains - UNFIT * unfit
-        scores, tokens = tilted.topk(min(SHORTLIST, tilted.shape[1]))
-        return zip(*(part.cpu().numpy() for part in (tokens, scores, fits.gather(1, tokens))), strict=True)
 
     def _drawn(
         self, chain: Chain, tried: Counter[str], tokens: np.ndarray, scores: np.ndarray, fits: np.ndarray
@@ -201,7 +132,7 @@ class WordProposer:
         return [
             (words[index], float(fits[index]), float(keys[index]))
             for index in np.argsort(-keys)
-            if keys[index] > -UNFIT / 2
+            if keys[index] > -np.inf
         ]
 
     def _completed(self, edits: Sequence[Edit]) -> list[Edit]:
@@ -217,17 +148,10 @@ class WordProposer:
         """Sorting by score plus this draws without replacement."""
         return self._sampler.fill_noise * self._sampler.temperature * chain.rng.gumbel(size=count)
 
-    def _primer(self, chain: Chain) -> list[str]:
-        """Words of the target label, put before the text so that the filler expects that label."""
-        if (
-            not (self._sampler.tilt and self._sampler.primer_words and self._filler.is_english)
-            or chain.target in self._neutral
-        ):
-            return []
-        typical = self._steering.lexicon(chain.target).typical()
-        return chain.rng.choice(
-            typical, min(len(typical), self._sampler.primer_words), replace=False
-        ).tolist()
+
+def _is_allowed(base: Candidate, text: str) -> bool:
+    is_sound = bool(editable_words(text)) and slips(text) <= slips(base.text)
+    return text != base.chain.source and is_sound and PROTECTED.findall(text) == PROTECTED.findall(base.text)
 
 
 def _chunks(edits: Sequence[Edit]) -> Iterator[Sequence[Edit]]:

@@ -1,5 +1,7 @@
 """A guide and a filler small enough to reason about."""
 
+from types import MappingProxyType
+
 import numpy as np
 import torch
 
@@ -30,6 +32,7 @@ class EvenFiller:
     """Every word fits every blank equally well."""
 
     is_english, words = True, tuple(WEIGHTS)
+    numbers = MappingProxyType(dict(zip(words, range(len(words)), strict=True)))
     strings = tuple(f" {word}" for word in words)
 
     def likeness(self, words):
