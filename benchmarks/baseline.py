@@ -19,6 +19,7 @@ from genes_core.guides.steering import Steering
 from genes_core.labels import Labels
 from genes_core.measures.bleu import bleu2
 from genes_core.methods.terms import penalty
+from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import BERTSCORE_LAYERS, floor_for
 from genes_core.models.loading import best_device, load_pretrained, load_tokenizer
 from genes_core.models.rewriter import STEP_PER_GAMMA, banned_tokens, token_strings
@@ -47,6 +48,7 @@ class PlainLoop:
             requirements(settings, store.classifier)[0],
             store.classifier(settings.discriminator),
         )
+        assert isinstance(classifier, Classifier)
         saliency = GradientSaliency(classifier, token_strings(self._tokenizer, self._t5.config.vocab_size))
         self._steering = Steering([self._label], {classifier: saliency}, local=True)
         self._labels = Labels(classifier.classes, settings.to, settings.label_map, ["negative"])

@@ -1,6 +1,6 @@
 """How good the twins are.
 
-python -m benchmarks.quality targets [yelp cadd edos imdb] --data FOLDER --external FOLDER --work FOLDER
+python -m benchmarks.quality targets [yelp paper edos imdb] --data FOLDER --external FOLDER --work FOLDER
 python -m benchmarks.quality methods [TASK] ...
 
 `targets` runs the default method on each task's test sources. `methods` compares the five methods, and
@@ -27,7 +27,6 @@ ARMS: dict[str, tuple[Any, dict[str, Any]]] = {
     "genes": ("genes", {}),
     "genes-span": ("genes-span", {}),
     "genes-span, steering off": ("genes-span", {"tilt": 0.0}),
-    "genes-span, no Flan-T5": ("genes-span", {"rewrites": False}),
 }
 ROWS_FOR_TWO_CORES, PAPER_ROWS = 32, 300
 
@@ -87,9 +86,9 @@ def main() -> None:
     options.preset = "gpu" if options.paper_size else options.preset
     tasks = Tasks.from_options(options)
     if options.what == "targets":
-        targets(tasks, options.tasks or ["yelp", "cadd", "edos", "imdb"], options)
+        targets(tasks, options.tasks or ["yelp", "paper", "edos", "imdb"], options)
     else:
-        for name in options.tasks or ["cadd" if options.paper_size else "yelp"]:
+        for name in options.tasks or ["paper" if options.paper_size else "yelp"]:
             methods(tasks, name, options)
 
 

@@ -79,9 +79,9 @@ def calibrate(
     choosing, rest = rows.split(*CHOOSING, share=1 / 3)
     measuring, spare = rest.split(*MEASURING, share=1 / 2 if not unmeasured else 1)
 
-    beside = discriminator and mean_recall(
-        measuring.class_ids, discriminator.log_probs(measuring.texts).argmax(1)
-    )
+    beside = None
+    if discriminator:
+        beside = mean_recall(measuring.class_ids, discriminator.log_probs(measuring.texts).argmax(1))
 
     def fitted(checks: dict[int, Check]) -> Calibration:
         rare = {n: check for n, check in unmeasured.items() if n not in present}

@@ -44,7 +44,7 @@ class Verifier:
         for is_own, number in product((True, False), self.checks):
             # A text that lacks its target need not be asked about the other labels.
             rows = np.flatnonzero((np.equal(targets, number) == is_own) & (odds > 0))
-            found = self.has([texts[row] for row in rows], number)
+            found = self.has([texts[row] for row in rows.tolist()], number)
             odds[rows] = np.minimum(odds[rows], found if is_own else -found)
         return odds
 

@@ -26,6 +26,8 @@ def rate(chat: Chat, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[Outcome
         try:
             replies = [read_json(reply, _Grades) for reply in chat.reply(asked, 0, [0] * len(asked))]
         except EndpointDown:  # the ratings so far are paid for
-            yield from [("failed", None)] * (len(pairs) - first)
+            for _ in pairs[first:]:
+                yield "failed", None
             return
-        yield from ((one.outcome, one.answer and Rating(**one.answer.model_dump())) for one in replies)
+        for one in replies:
+            yield one.outcome, Rating(**one.answer.model_dump()) if one.answer else None

@@ -43,11 +43,12 @@ def fit_with_neighbours(
 
 def examples_of(rows: Sequence[Row], pairs: Sequence[Pair], classes: Sequence[str]) -> Examples:
     """Class weights are for the rows alone: on a soft label, they would undo the verifier's calibration."""
-    class_ids = np.array([class_index(one.label, classes) for one in (*rows, *pairs)])
+    both: list[Row | Pair] = [*rows, *pairs]
+    class_ids = np.array([class_index(one.label, classes) for one in both])
     own = class_ids[: len(rows)]
     weights = np.r_[len(rows) / len(classes) / np.bincount(own)[own], np.ones(len(pairs))]
     examples = Examples.of(
-        [one.text for one in (*rows, *pairs)],
+        [one.text for one in both],
         class_ids,
         classes,
         weights=weights,

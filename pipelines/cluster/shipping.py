@@ -29,6 +29,7 @@ from pipelines.ray_session import Session
 from pipelines.store.location import S3, Location
 
 _ONE_MACHINE_FILESYSTEMS = {"btrfs", "ext3", "ext4", "overlay", "tmpfs", "xfs", "zfs"}
+_SHIPPED_ROLES = ("proposer", "encoder", "fluency", "verifier")
 SHARE_IT = "Use an s3:// address or a mount that all nodes share."
 
 
@@ -225,14 +226,12 @@ def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
         return names.get(name, name)
 
     models = settings.models
+    roles: dict[str, Any] = {role: new(getattr(models, role)) for role in _SHIPPED_ROLES}
     return replace(
         settings,
         discriminator=new(settings.discriminator),
         attributes=tuple(replace(one, discriminator=new(one.discriminator)) for one in settings.attributes),
-        models=replace(
-            models,
-            **{role: new(getattr(models, role)) for role in ("proposer", "encoder", "fluency", "verifier")},
-        ),
+        models=replace(models, **roles),
     )
 
 
