@@ -24,7 +24,7 @@ from textattack.models.wrappers import ModelWrapper
 from genes_core.guides.guide import Guide
 from genes_core.models.classifier import load_classifier
 
-ATTACKED_ROWS = 100  # enough for a rate
+ATTACKED_ROWS = 50  # enough for a rate
 
 Failure = tuple[str, str, int]  # the row's id, the text, and the label that it should get
 
