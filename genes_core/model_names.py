@@ -18,13 +18,22 @@ class InMemory(str):
     def __deepcopy__(self, _: object) -> Self:
         return self
 
+    # The name is the same in every process, so that a folder resumes. Two objects still differ.
+    def __eq__(self, other: object) -> bool:
+        return str.__eq__(self, other) is True and getattr(other, "model", self.model) is self.model
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
 
 def as_name(classifier: Any, head: str = "") -> str:
     if isinstance(classifier, str):
         return classifier
     if isinstance(classifier, os.PathLike) or classifier is None:
         return str(classifier or "")
-    name = InMemory(join_head(f"<{type(classifier).__name__} at {id(classifier):x}>", head))
+    name = InMemory(join_head(f"<{getattr(classifier, '__name__', type(classifier).__name__)}>", head))
     name.model, name.head = classifier, head
     return name
 

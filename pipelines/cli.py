@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from genes_core.errors import GenesError
+from genes_core.errors import ClassifierError, GenesError
 from pipelines.commands import (
     audit,
     augment,
@@ -53,6 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command and exits: 0 for success, 1 for a failure, 2 for bad arguments, 130 for Ctrl-C."""
     try:
         app(args=arguments, prog_name="genes")
-    except (GenesError, OSError) as error:
+    except (GenesError, ClassifierError, OSError) as error:
         print("Error:", *str(error).split(), file=sys.stderr)
         sys.exit(1)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from genes_core.errors import GenesError
+from genes_core.errors import ClassifierError, GenesError
 from genes_core.labels import head_classes
 from genes_core.model_names import InMemory, is_function, split_head
 
@@ -59,7 +59,11 @@ class BlackBox:
         parts = [np.empty((0, len(self._columns)))]
         for first in range(0, len(texts), TEXTS_AT_ONCE):
             batch = list(texts[first : first + TEXTS_AT_ONCE])
-            table = self._table(self._predict(batch), len(batch))
+            try:
+                answer = self._predict(batch)
+            except Exception as error:  # its message may quote the text
+                raise ClassifierError(f"{self._name} raised {type(error).__name__} on a text.") from error
+            table = self._table(answer, len(batch))
             if set(table.columns) != set(self._columns):
                 raise GenesError(f"The classifier {self._name} must give the same labels for every text.")
             parts.append(table[self._columns].to_numpy())

@@ -14,7 +14,7 @@ from genes_core.text.words import lower_words
 from pipelines.probe.folder import CASES, FAILURES, IDENTITIES, REPORT, ProbeFolder, ProbeManifest
 from pipelines.reports.page import render
 
-EXAMPLES, MOST_WORDS, MOST_DOUBTFUL = 5, 20, 50
+EXAMPLES, MOST_WORDS, MOST_DOUBTFUL = 5, 12, 50
 FAILURE_COLUMNS = ["id", "source_text", "text", "label", "predicted", "kind"]
 KIND_NOTES = {
     "sentence": "One sentence of a row, alone",

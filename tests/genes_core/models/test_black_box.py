@@ -1,3 +1,4 @@
+import pickle
 import sys
 
 import joblib
@@ -15,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from genes_core import GenesError, Settings
+from genes_core.errors import ClassifierError
 from genes_core.hub import find_classifier
 from genes_core.labels import Labels
 from genes_core.model_names import as_name, runs_code
@@ -112,3 +114,15 @@ def test_what_is_no_classifier_is_refused_in_one_line(classifier, message):
 def test_only_files_functions_and_objects_count_as_code():
     assert all(map(runs_code, ["a.joblib", "s3://b/a.skops", "a.b:c", "a:b#rude", as_name(len)]))
     assert not any(map(runs_code, ["", "org/model", "s3://bucket", "org/model#rude", "C:\\model"]))
+
+
+def test_an_objects_name_outlasts_its_process_and_two_objects_stay_apart():
+    first, second = as_name(fitted_pipeline()), as_name(fitted_pipeline())
+    assert first == "<Pipeline>" == second and first != second
+    assert len(pickle.loads(pickle.dumps({first: 1, second: 2, as_name(first.model): 3}))) == 2
+
+
+def test_an_error_on_one_text_does_not_quote_it():
+    box = BlackBox(lambda texts: [{}[text] if text == "secret" else 0.5 for text in texts], "ours")
+    with pytest.raises(ClassifierError, match=r"^ours raised KeyError on a text\.$"):
+        box.log_probs(["secret"])
