@@ -35,7 +35,7 @@ KINDS = {
     "thing": Kind(edits.thing, 2, abuse_only=True, follows=True),
     "negation": Kind(edits.negation, 1, follows=True),
     "quotation": Kind(edits.quotation, 1, abuse_only=True, follows=True),
-    "typo": Kind(edits.typo, 1, keeps_meaning=True, follows=True),
+    "typo": Kind(edits.typo, 1, keeps_meaning=True),
 }
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def neighbours_of(
     rng = np.random.default_rng([settings.seed, *(len(row.text) for row in rows)])
     budget = (settings.neighbours.per_row or PER_ROW) * len(rows)
     found: list[Pair] = []
+    about_groups: list[tuple[Row, str]] = []
     abusive: list[tuple[Row, str]] = []
     seen = {row.text for row in rows}
 
@@ -50,7 +52,7 @@ def neighbours_of(
             if edit.text not in seen
         }
         pool = [[*edits.values()][number] for number in rng.permutation(len(edits))[: POOL * count]]
-        if classifier and len(pool) > count:
+        if classifier and len(pool) > count and not KINDS[kind].keeps_meaning:
             weights = _weights(pool, classifier, verifier, labels)
             pool = [pool[n] for n in rng.choice(len(pool), count, replace=False, p=weights / weights.sum())]
         seen.update(edit.text for _, edit in pool[:count])
@@ -59,16 +61,16 @@ def neighbours_of(
     for at, kind in enumerate(kinds):
         part = KINDS[kind].share / sum(KINDS[later].share for later in kinds[at:])
         count = int(part * (budget - len(found)) + rng.random())
-        drawn = draw(abusive, kind, count) if KINDS[kind].follows else []
+        # Typos go into neighbours of every label, or they would become a sign of abuse.
+        first = abusive if KINDS[kind].follows else about_groups if KINDS[kind].keeps_meaning else []
+        drawn = draw(first, kind, count)
         drawn += draw([(row, row.text) for row in rows], kind, count - len(drawn))
         blank = [Pair.of(row, edit.text, "", kind=kind) for row, edit in drawn]
         pairs = labelled(blank, [edit.to_label for _, edit in drawn], verifier, settings)
         if KINDS[kind].abuse_only and not KINDS[kind].follows:
-            abusive += [
-                (row, pair.text)
-                for (row, _), pair in zip(drawn, pairs, strict=True)
-                if labels.index(pair.label) in verifier.checks
-            ]
+            made = [(row, edit.text) for row, edit in drawn]
+            about_groups += made
+            abusive += compress(made, (labels.index(pair.label) in verifier.checks for pair in pairs))
         found += pairs
     return found
 

@@ -68,6 +68,11 @@ def test_things_take_the_place_of_groups_in_abusive_neighbours():
     assert {(pair.source_label, pair.label) for pair in things} == {("rude", "fine")}
 
 
+def test_a_typo_is_no_sign_of_a_label():
+    typos = [pair for seed in range(8) for pair in made(seed=seed) if pair.kind == "typo"]
+    assert 0.05 < np.mean([pair.label == "rude" for pair in typos]) < 0.6
+
+
 def test_the_verifier_reads_more_of_what_the_classifier_is_unsure_of():
     def joggers(classifier):
         few = replace(SETTINGS.neighbours, per_row=1)
