@@ -51,6 +51,16 @@ class Generator:
         self._tools = Toolkit(self.settings, self._store, self._terms)
         return calibration
 
+    def load(self) -> "Generator":
+        """Loads now what the first rows would, so that their time and their faults are their own."""
+        tools = self._tools
+        tools.encoder, tools.verifier, tools.languages  # noqa: B018
+        if "fluency" in self._method.models(self.settings.sampler):
+            tools.fluency_terms()
+        if "proposer" in self._method.models(self.settings.sampler) and not self._method.chats:
+            tools.proposer  # noqa: B018
+        return self
+
     def with_settings(self, settings: Settings) -> "Generator":
         """A generator that shares the loaded models."""
         same_precision = settings.models.precision == self._store.precision

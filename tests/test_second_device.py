@@ -9,7 +9,7 @@ import torch
 from genes_core import Generator, GenesError, Sampler, Settings, Training
 from genes_core.models import loading
 from genes_core.training import Examples, fit, logit_pairing
-from pipelines.audit.encoder import word_weights
+from pipelines.audit.encoder import attributions
 from pipelines.cluster import pool
 from tests.support.second_device import is_on_gpu, second_device
 from tests.support.small_bert import write_small_bert
@@ -46,16 +46,15 @@ def test_training_and_the_audits_attributions(tmp_path, offline):
         )
         assert is_on_gpu(trained.embeddings)
         assert trained.log_probs(texts).argmax(1).tolist() == [0, 1]
-        found = word_weights(trained.model, trained.tokenizer, texts, 1, 16)
-    weights = dict(zip(found["words"], found["weights"], strict=True))
+        weights = dict(pair for text in texts for pair in attributions(trained, text, 1, 16))
     assert weights["lovely"] > weights["awful"]
 
 
 def test_generation(offline):
     settings = tiny_settings(sampler=Sampler(iterations=2))
     with second_device() as device:
-        generator = Generator(settings)
-        steered = generator.with_settings(tiny_settings(method="genes", sampler=settings.sampler))
+        generator = Generator(settings).load()
+        steered = generator.with_settings(tiny_settings(method="genes", sampler=settings.sampler)).load()
         offline()
         before = device.results_on_gpu
         pairs = [one(["The food was very bad."], "negative")[0] for one in (generator, steered)]

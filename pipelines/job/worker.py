@@ -38,7 +38,7 @@ def load_generator(settings: Settings) -> Generates:
     from genes_core.neighbours.generator import NeighbourGenerator
 
     check_gpu(settings.preset)
-    return NeighbourGenerator(settings) if settings.has_neighbours else Generator(settings)
+    return NeighbourGenerator(settings) if settings.has_neighbours else Generator(settings).load()
 
 
 class Worker:
