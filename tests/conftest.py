@@ -9,6 +9,8 @@ from tests.support.loopback import s3_server
 # No test may join a developer's cluster, or ask a cloud's metadata service for credentials.
 os.environ.pop("RAY_ADDRESS", None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Ray's workers yield to every other process by default, and would starve beside the other tests.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ def test_training_and_the_audits_attributions(tmp_path, offline):
 
 
 def test_generation(offline):
-    settings = tiny_settings(sampler=Sampler(iterations=2))
+    settings = tiny_settings(sampler=Sampler(iterations=2, verifier_share=0))
     with second_device() as device:
         generator = Generator(settings).load()
         steered = generator.with_settings(tiny_settings(method="genes", sampler=settings.sampler)).load()

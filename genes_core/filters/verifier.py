@@ -15,7 +15,7 @@ from genes_core.text.words import condensed
 VERIFIED = "verified"  # the name of its log-odds among a candidate's scores
 REMEMBERED_TEXTS = 2**15
 PLAINLY = 0.85
-UNMEASURED_TYPICAL = 2.0
+UNMEASURED_TYPICAL = 1.7  # so that a twin needs a probability of 0.7
 
 
 class Reader(Protocol):

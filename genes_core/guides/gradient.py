@@ -15,9 +15,10 @@ PROBES, WORDS_PER_PROBE, COMMON_WORDS = 96, 3, 12_000
 
 
 class GradientSaliency:
-    def __init__(self, classifier: Classifier, strings: Sequence[str]) -> None:
+    def __init__(self, classifier: Classifier, strings: Sequence[str], table: Tensor | None = None) -> None:
+        """`table` is the classifier's `embed_strings`, where another has made it already."""
         self._classifier, self._strings = classifier, strings
-        self._table = classifier.embed_strings(strings)  # [strings, width]
+        self._table = classifier.embed_strings(strings) if table is None else table  # [strings, width]
         words = [string for string in strings if string[:1] == " " and string[1:].isalpha()][:COMMON_WORDS]
         spread = words[:: max(1, len(words) // (PROBES * WORDS_PER_PROBE))]
         self._probes = ["".join(spread[first::PROBES][:WORDS_PER_PROBE]) for first in range(PROBES)]

@@ -79,7 +79,7 @@ def check_proposer(method: str, proposer: str) -> None:
             f"The method {method} needs a chat model, or an endpoint's URL#MODEL, in models.proposer."
         )
     if is_chat_model(proposer) and not method_named(method).chats:
-        raise GenesError(f"The method {method} steers Flan-T5. For a chat model, use --method instruct.")
+        raise GenesError(f"The method {method} cannot use a chat model. For that, use --method instruct.")
 
 
 def generation_models(settings: Settings) -> list[str]:

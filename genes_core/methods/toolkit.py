@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from genes_core.filters.rules import (
     Filter,
@@ -124,10 +124,12 @@ class Toolkit:
         if not (verifier and self.sampler.verifier_share and hasattr(verifier.reader, "classifier")):
             return plain
         asked = {n: verifier.reader.classifier(c.statement, c.weights) for n, c in verifier.checks.items()}
-        checks = {
-            number: self.store.once((Lexicon, guide, filler), partial(_lexicon_of_yes, guide, filler.strings))
-            for number, guide in asked.items()
-        }
+        table = cache(lambda: next(iter(asked.values())).embed_strings(filler.strings))
+
+        def of_yes(guide: Classifier) -> Lexicon:
+            return GradientSaliency(guide, filler.strings, table()).lexicon(1)
+
+        checks = {n: self.store.once((Lexicon, g, filler), partial(of_yes, g)) for n, g in asked.items()}
 
         def lexicon(target: int) -> Lexicon:
             share, first = self.sampler.verifier_share, plain.lexicon(target)
@@ -174,10 +176,6 @@ class Block:
     labels: Labels
     sentences: SentenceSteering | None = None  # set where the chains are sentences of long texts
     objections: dict[Chain, Objection] = field(default_factory=dict)  # a proposer's, ahead of any filter's
-
-
-def _lexicon_of_yes(asked: Classifier, strings: Sequence[str]) -> Lexicon:
-    return GradientSaliency(asked, strings).lexicon(1)
 
 
 def _saliency(guide: Guide, strings: Sequence[str]) -> Saliency:

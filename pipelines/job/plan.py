@@ -16,7 +16,7 @@ from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
 from genes_core.methods import check_proposer, method_named
 from genes_core.records import Row
-from genes_core.settings import Attribute, Settings
+from genes_core.settings import PRESET_MODELS, Attribute, Settings
 from pipelines.cluster.shipping import discriminators, local_model, models_in_use
 from pipelines.tables.survey import Survey, stratified_sample
 
@@ -39,8 +39,10 @@ def find_models(settings: Settings, *others: str, known: Container[str] = ()) ->
     for attribute in settings.attributes:
         if attribute.discriminator in models:
             _check_value(attribute, models[attribute.discriminator].classes)
-    if proposer := models.get(settings.models.proposer):
-        check_proposer(settings.method, proposer.name)
+    # Also where the method loads none: a chat model that the user names must not be passed over.
+    proposer = settings.resolved().models.proposer
+    if proposer in models or proposer not in (preset.proposer for preset in PRESET_MODELS.values()):
+        check_proposer(settings.method, local_model(proposer))
     return models
 
 

@@ -12,14 +12,13 @@ import pytest
 
 from genes_core import Attribute, Generator, GenesError, Row, Sampler
 from genes_core.guides.requirement import Requirement
-from genes_core.models.store import ModelStore
 from genes_core.proposers.clause import ClauseProposer
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.text.edits import added_words, changes
 from genes_core.text.identities import GROUP_WORDS
 from genes_core.text.words import PROTECTED
 from tests.support import ROOT
-from tests.support.tiny import SST2, UNVERIFIED, tiny_settings
+from tests.support.tiny import SST2, STORE, UNVERIFIED, tiny_settings
 
 AWKWARD = [
     Row(**json.loads(line)) for line in (ROOT / "tests/support/awkward.jsonl").read_bytes().splitlines()
@@ -30,7 +29,6 @@ REVIEWS = [
     "Our room was dirty.",
     "The staff were very rude.",
 ]
-STORE = ModelStore("auto")
 
 
 def generator(terms=(), **overrides):
@@ -87,7 +85,9 @@ def test_twins_flip_and_are_labelled_as_the_data_spells():
 
 
 def test_a_seed_repeats_and_another_differs():
-    first, again, other = (generator(seed=seed)(REVIEWS, "negative") for seed in (1, 1, 2))
+    first, again, other = (
+        generator(seed=seed, sampler=Sampler(temperature=3))(REVIEWS, "negative") for seed in (1, 1, 2)
+    )
     assert first == again
     assert [r.text for r in first] != [r.text for r in other]
 

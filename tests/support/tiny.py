@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from genes_core import Models, Settings
+from genes_core.models.store import ModelStore
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MODELS = Models(
@@ -13,6 +14,7 @@ MODELS = Models(
     base="distilbert/distilroberta-base",
 )
 UNVERIFIED = replace(MODELS, verifier="none")
+STORE = ModelStore("auto")  # shared, so that each model and its word lists are made once
 
 
 def tiny_settings(**overrides):

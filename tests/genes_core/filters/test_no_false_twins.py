@@ -16,9 +16,8 @@ from genes_core.text.edits import added_words
 from pipelines.config import load_config
 from tests.support import ROOT
 from tests.support.stubs import WordListGuide
-from tests.support.tiny import MODELS, tiny_settings
+from tests.support.tiny import MODELS, STORE, tiny_settings
 
-STORE = ModelStore("auto")
 SPANISH = "La habitación estaba sucia y el desayuno era horrible."
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from genes_core import Generator, GenesError
+from genes_core import Generator, GenesError, Sampler
 from genes_core.hosted.prompts import plain_edit
 from genes_core.methods import check_proposer
 from genes_core.models.store import ModelStore
@@ -34,9 +34,11 @@ def test_instruct_asks_again_until_a_draft_passes_the_filters():
 
     with chat_server(respond) as (url, requests):
         models = replace(MODELS, proposer=f"{url}#model", verifier=RUDENESS, precision="float32")
-        pairs = Generator(tiny_settings(method="instruct", discriminator=RUDENESS, models=models))(
-            list(drafts), "normal"
-        )
+        pairs = Generator(
+            tiny_settings(
+                method="instruct", discriminator=RUDENESS, models=models, sampler=Sampler(patience=3)
+            )
+        )(list(drafts), "normal")
     assert [pair.status for pair in pairs] == ["kept", "kept", "not_flipped", "refused"]
     assert [pair.text for pair in pairs[:2]] == [f"The soup was daft.{long}", "The bread was daft."]
     assert len(requests) == 1 + 3 * 3

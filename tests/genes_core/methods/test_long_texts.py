@@ -3,11 +3,9 @@
 import re
 
 from genes_core import Generator
-from genes_core.models.store import ModelStore
 from genes_core.text.edits import removed_words
-from tests.support.tiny import MODELS, UNVERIFIED, tiny_settings
+from tests.support.tiny import MODELS, STORE, UNVERIFIED, tiny_settings
 
-STORE = ModelStore("auto")
 NEUTRAL = "On Monday we walked to the harbour and back. " * 4
 
 
