@@ -11,8 +11,7 @@ from pipelines.store.location import Location
 from tests.support.small_bert import write_small_bert
 
 WORDS = (("awful", "bad"), ("lovely", "good"))
-OTHER = {"bad": "good", "good": "bad"}
-VERIFIER = "tests.support.verifiers:knows_negation"
+VERIFIER = "tests.support.verifiers:excuses_negation"
 
 
 @pytest.fixture
@@ -21,12 +20,14 @@ def harden(genes, ray_cluster, tiny_base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [(f"soup is {word} {n}", label) for n in range(80) for word, label in WORDS]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv("rows.csv", index=False)
-    negated = [(f"soup is not {word} {n}", OTHER[label]) for n in range(20) for word, label in WORDS]
+    negated = [(f"soup is not awful {n}", "good") for n in range(20)]
+    negated += [(f"soup is awful {n}", "bad") for n in range(100, 120)]
     pd.DataFrame(negated, columns=["text", "label"]).to_csv("negated.csv", index=False)
 
     def run(*options):
         named = tiny_base["models"] | {"verifier": VERIFIER}
         config = tiny_base | {"models": named, "kinds": ["negation"], "neighbours": {"per_row": 1}}
+        config["training"] = config["training"] | {"batch_size": 4, "learning_rate": 0.003}
         (tmp_path / "genes.yaml").write_text(yaml.safe_dump(config))
         return genes("harden", "rows.csv", "--out", "out", "--config", "genes.yaml", "--workers", 1, *options)
 
