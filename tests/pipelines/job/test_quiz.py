@@ -56,4 +56,4 @@ def test_a_job_stops_before_its_first_block_and_takes_another_discriminator(exam
         run_job(job)
     assert not RunFolder.at(job.out).finished_blocks()
     better = replace(job.config, settings=stand_in_settings(tmp_path / "better"))
-    assert run_job(replace(job, config=better))["state"] == "finished"
+    assert run_job(replace(job, config=better)).state == "finished"
