@@ -17,7 +17,7 @@ from genes_core.settings.parsing import parse
 from pipelines.cli import app
 from pipelines.config import load_config
 from pipelines.sweep.settings import TuneSettings
-from tests.support.tiny import MODELS
+from tests.support.tiny import UNVERIFIED
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,7 +63,7 @@ def checkout(tmp_path, monkeypatch):
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_runs(page, checkout, ray_cluster, monkeypatch):
     for preset in PRESET_MODELS:
-        monkeypatch.setitem(PRESET_MODELS, preset, MODELS)
+        monkeypatch.setitem(PRESET_MODELS, preset, UNVERIFIED)
     names = {"__name__": "__main__"}  # a page's blocks build on one another
     for number, code in enumerate(blocks(page, "python"), 1):
         exec(compile(code, f"{page.name}, block {number}", "exec"), names)
