@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -18,16 +18,16 @@ PLAINLY = 0.85
 UNMEASURED_TYPICAL = 1.7  # so that a twin needs a probability of 0.7
 
 
-class Reader(Protocol):
-    def scores(self, texts: Sequence[str], statement: str) -> np.ndarray:
-        """The log-odds that the statement is true of each text."""
-
-
 class Verifier:
     def __init__(self, reader: Any, calibration: Calibration, classes: Sequence[str]) -> None:
         self.reader, self.calibration, self.classes = reader, calibration, tuple(classes)
         self.checks = {class_index(check.label, classes): check for check in calibration.checks}
         self._known: dict[tuple[int, str], float] = {}
+
+    @property
+    def absent(self) -> list[int]:
+        """The classes without a check, such as `normal`: each is the absence of the others."""
+        return [number for number in range(len(self.classes)) if number not in self.checks]
 
     def log_probs(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, classes]"""
@@ -50,8 +50,7 @@ class Verifier:
 
     def enough(self, target: int, confidence: float) -> float:
         """The log-odds that confirm a label. No twin need be clearer than half of the label's real rows."""
-        asked = log_odds_of(max(confidence, 0.5))
-        return max(0.0, min(asked, self.typical(target)))
+        return min(log_odds_of(max(confidence, 0.5)), self.typical(target))
 
     def typical(self, target: int) -> float:
         """The log-odds of the label's median row."""
@@ -62,13 +61,13 @@ class Verifier:
         sampler, typical = settings.sampler, self.typical(target)
         return max(sampler.verified_share * typical, source + sampler.verified_gain * max(typical, 0.5))
 
-    def other_label(self, texts: Sequence[str], target: int) -> np.ndarray:
-        """Above zero where a text has another checked label as plainly as that label's real rows do."""
-        odds = [self.has(texts, n) - self.enough(n, PLAINLY) for n in self.checks if n != target]
-        return np.max([np.full(len(texts), -np.inf), *odds], axis=0)
-
     def is_plainly_other(self, texts: Sequence[str], target: int) -> np.ndarray:
-        return self.other_label(texts, target) > 0
+        """Whether each text has another checked label as plainly as that label's real rows do."""
+        found = np.zeros(len(texts), bool)
+        for number in self.checks:
+            if number != target:
+                found |= self.has(texts, number) > self.enough(number, PLAINLY)
+        return found
 
     def has(self, texts: Sequence[str], number: int) -> np.ndarray:
         """The log-odds of one checked label."""

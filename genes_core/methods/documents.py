@@ -27,7 +27,7 @@ def edit_documents(documents: Sequence[Document], method: Method, block: Block) 
     if short:
         edit_due(short, method.kernel(block), tools)
     # Where one label is the absence of the others, a few sentences decide, and the verifier finds them.
-    if long and not (verifier and len(verifier.checks) < len(verifier.classes)):
+    if long and not (verifier and verifier.absent):
         steering = tools.sentence_steering([d.base for d in long], [d.target for d in long])
         edit_until_flipped(long, method.kernel(replace(block, sentences=steering)), tools, steering)
     if long and verifier:
@@ -70,6 +70,7 @@ def outcomes_of(documents: Sequence[Document], tools: Toolkit) -> list[Candidate
     if not tools.verifier:
         return results
     edited = [result for result in results if result.moves]
+    # The sources go into the same batch, since the filters will ask about them.
     texts = [*(result.text for result in edited), *(result.chain.source for result in edited)]
     odds = dict(
         zip(edited, tools.verifier.log_odds(texts, [c.chain.target for c in edited] * 2), strict=False)

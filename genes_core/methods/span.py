@@ -45,8 +45,7 @@ def _word_kernel(
     variety, shortfall = Variety(sampler.variety), partial(_shortfall, tools.settings, bool(verifier))
     attributes = [attribute_term(needed, sampler.beta1, shortfall) for needed in tools.requirements]
     doubt = partial(_doubt, tools.settings, verifier)
-    marked = set(verifier.checks) if verifier else set()
-    absent = set(range(len(verifier.classes))) - marked if verifier else set()
+    marked, absent = (list(verifier.checks), verifier.absent) if verifier else ([], [])
     terms = [
         tools.bleu(twins_only=True),
         *([] if sampler.new_identities else [identity_term]),

@@ -49,7 +49,7 @@ class ModelStore:
         self._given[name] = model
 
     def reader(self, name: str) -> Any:
-        """What a verifier asks."""
+        """What a verifier asks: its `scores(texts, statement)` are the log-odds that the statement holds."""
         if name in self._given:
             return (
                 self._given[name] if hasattr(self._given[name], "scores") else LabelReader(self._given[name])

@@ -96,8 +96,7 @@ def _weights(
 ) -> np.ndarray:
     """Where one label is the absence of the others, most edits have it, and any other verdict is a flip."""
     log_probs = classifier.log_probs([edit.text for _, edit in pool])
-    unchecked = [number for number in range(len(verifier.classes)) if number not in verifier.checks]
-    flips = log_probs.argmax(1) != (unchecked[:1] or [labels.index(row.label) for row, _ in pool])
+    flips = log_probs.argmax(1) != (verifier.absent[:1] or [labels.index(row.label) for row, _ in pool])
     return LEAST_WEIGHT + flips + 2 * (1 - np.exp(log_probs.max(1)))
 
 

@@ -25,6 +25,7 @@ from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.store.folder import DISCRIMINATOR, ResumableFolder
 from pipelines.store.location import Location
 from pipelines.store.manifest import as_json
+from pipelines.tables.columns import lacks_labels
 from pipelines.tables.survey import Survey
 from pipelines.training import Trainer
 from pipelines.training.trainer import RECORD
@@ -82,7 +83,7 @@ class Setup:
             ):
                 with suppress(GenesError):
                     return Survey(self.job.inputs, replace(config.columns, label=None), self.predicted)
-            if "no column 'label'" in str(error):
+            if lacks_labels(error):
                 raise GenesError(
                     f"{error} For texts with no labels, give --discriminator and --to."
                 ) from None

@@ -26,6 +26,7 @@ from pipelines.probe.report import publish
 from pipelines.probe.search import Found, retry, search
 from pipelines.ray_session import Session, existing_session
 from pipelines.store.manifest import Input
+from pipelines.tables.columns import lacks_labels
 from pipelines.tables.survey import Survey, stratified_sample
 
 DEFAULT_ROWS = 1000
@@ -73,7 +74,7 @@ def _survey(inputs: Sequence[str], config: Config) -> Survey:
     try:
         return Survey(inputs, config.flipping)
     except GenesError as error:
-        if "no column 'label'" not in str(error):
+        if not lacks_labels(error):
             raise
     console.note("There is no column 'label', so the classifier's own verdicts stand for the rows' labels.")
     return Survey(inputs, replace(config.columns, label=None), {})

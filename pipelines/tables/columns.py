@@ -83,10 +83,21 @@ def match_column(names: Sequence[str], wanted: str) -> str | None:
     return matches[0] if matches else None
 
 
+class MissingColumn(GenesError):
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
+def lacks_labels(error: GenesError) -> bool:
+    """Whether a table was refused for want of the usual label column."""
+    return isinstance(error, MissingColumn) and error.name == "label"
+
+
 def find_column(names: Sequence[str], wanted: str) -> str:
     """The name that stands for `wanted`, whatever its case and padding."""
     if (name := match_column(names, wanted)) is None:
-        raise GenesError(no_column(names, wanted))
+        raise MissingColumn(no_column(names, wanted), wanted)
     return name
 
 

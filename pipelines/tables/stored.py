@@ -115,7 +115,8 @@ def _reading(file: File) -> Iterator[None]:
     try:
         yield
     except GenesError as error:
-        raise GenesError(f"{file.shown}: {error}") from None
+        error.args = (f"{file.shown}: {error}",)  # it keeps its type, which callers may go by
+        raise error from None
     except RecursionError:
         raise GenesError(f"{file.shown}: {TOO_DEEP}") from None
     except UnicodeError:
