@@ -7,7 +7,7 @@ import pytest
 
 from pipelines.config import load_config
 from pipelines.tables.survey import Survey
-from pipelines.training.specs import model_specs
+from pipelines.train.specs import model_specs
 
 ROOT = Path(__file__).parent.parent
 CONFIGS = sorted(path for path in (ROOT / "examples").glob("*.yaml") if path.name != "rayjob.yaml")

@@ -13,7 +13,7 @@ from genes_core.labels import label_key
 from pipelines import console
 from pipelines.audit.settings import TestFile
 from pipelines.audit.study import GROUP, Inputs
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.tables import Columns, Source, find_column, open_table
 from pipelines.tables.columns import TRAIN, list_names, match_column
 from pipelines.tables.splits import Splits

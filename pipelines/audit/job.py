@@ -19,8 +19,10 @@ from pipelines.audit.report import render_report
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import prepare_study
 from pipelines.audit.tasks import Runner
+from pipelines.cluster.model_cache import local_model
 from pipelines.cluster.pool import plan_pool, with_preset
-from pipelines.cluster.shipping import check_lasting, local_model, ship_model
+from pipelines.cluster.shared_folders import check_lasting
+from pipelines.cluster.shipping import ship_model
 from pipelines.ray_session import ray_session
 from pipelines.store.location import Location
 from pipelines.store.lock import hold

@@ -47,9 +47,9 @@ def evaluate(
     from genes_core.hosted.client import Client
     from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL
     from pipelines import console
-    from pipelines.evaluation import report
-    from pipelines.evaluation.scoring import evaluate_all
-    from pipelines.evaluation.subjects import load_subject
+    from pipelines.evaluate import report
+    from pipelines.evaluate.scoring import evaluate_all
+    from pipelines.evaluate.subjects import load_subject
 
     rater = Client(rater_endpoint, rater_model, concurrency) if rater_endpoint else None
     subjects = [load_subject(path, chosen, limit) for path in dict.fromkeys(paths)]

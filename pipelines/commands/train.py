@@ -40,15 +40,16 @@ def train(
     )
     from genes_core.hub import find_model
     from pipelines import console
+    from pipelines.cluster.model_cache import local_model
     from pipelines.cluster.pool import with_preset
-    from pipelines.cluster.shipping import check_lasting, check_shared, local_model
+    from pipelines.cluster.shared_folders import check_lasting, check_shared
     from pipelines.commands.summaries import training_lines
     from pipelines.config import dump_config
     from pipelines.ray_session import cluster_address, ray_session
     from pipelines.store.location import Location
     from pipelines.store.lock import hold
     from pipelines.tables.survey import Survey
-    from pipelines.training import Trainer
+    from pipelines.train.trainer import Trainer
 
     folder = Location.of(out)
     check_lasting(folder)

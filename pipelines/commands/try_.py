@@ -42,7 +42,7 @@ def try_(
     from genes_core.labels import Labels
 
     if name := settings.discriminator:  # this imports Ray, which the default need not wait for
-        from pipelines.cluster.shipping import local_model, with_head
+        from pipelines.cluster.model_cache import local_model, with_head
 
         name = local_model(with_head(name, [settings.to]))
     variants = variants or (settings.variants if settings.variants > 1 else VARIANTS)

@@ -12,7 +12,7 @@ from genes_core.settings import Settings
 from pipelines import console
 from pipelines.audit.inputs import VALIDATION, Files, read_inputs
 from pipelines.audit.study import text_keys
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.tables.survey import Survey
 
 HELD_OUT, MOST_HELD_OUT = 0.15, 5000

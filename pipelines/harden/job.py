@@ -20,16 +20,11 @@ from genes_core.settings import EDITS, Settings
 from genes_core.settings.parsing import parse_stored
 from pipelines.audit.inputs import VALIDATION, Files
 from pipelines.audit.settings import TestFile
+from pipelines.cluster.model_cache import local_model, with_head
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.runner import run_one
-from pipelines.cluster.shipping import (
-    ShippedSettings,
-    check_lasting,
-    check_shared,
-    local_model,
-    ship_model,
-    with_head,
-)
+from pipelines.cluster.shared_folders import check_lasting, check_shared
+from pipelines.cluster.shipping import ShippedSettings, ship_model
 from pipelines.harden import figures, inputs, models
 from pipelines.harden.figures import ALL, BASELINE, HARDENED, PRESENT
 from pipelines.harden.folder import HardenFolder, HardenManifest, Result

@@ -20,8 +20,9 @@ from genes_core.neighbours.labelling import neighbours_of
 from genes_core.records import Pair, Row
 from genes_core.settings import Settings
 from genes_core.word_counts import WordCounts
+from pipelines.cluster.model_cache import local_model
 from pipelines.cluster.runner import Progress
-from pipelines.cluster.shipping import ShippedModel, ShippedSettings, local_model
+from pipelines.cluster.shipping import ShippedModel, ShippedSettings
 from pipelines.store.location import Location
 
 CONFIG = "config.json"  # copied last: a model that has one is whole

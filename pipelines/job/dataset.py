@@ -15,7 +15,7 @@ from pipelines.cluster.shared_gpus import plan_generation
 from pipelines.job.calibration import calibrated
 from pipelines.job.executor import on_actors
 from pipelines.job.plan import Sources, find_models
-from pipelines.job.quiz import draw_quiz
+from pipelines.job.sample import balanced_sample
 from pipelines.job.tasks import MemoryTasks
 from pipelines.job.worker import MakeGenerator, load_generator
 from pipelines.ray_session import ray_session
@@ -49,10 +49,10 @@ def augment(
         with _spooled(dataset) as folder:
             survey = Survey([folder], columns or Columns())
             sources = Sources(survey, calibrated(session, survey, settings, classes), classes, limit)
-            quiz = draw_quiz(survey, sources.labels, settings.seed)
+            sample = balanced_sample(survey, sources.labels, settings.seed)
             pool = plan_generation(session, settings.preset, sources.blocks, workers)
             tasks = MemoryTasks(sources.tasks())
-        with on_actors(session, pool, sources, make_generator, tasks, quiz, ordered=True) as candidates:
+        with on_actors(session, pool, sources, make_generator, tasks, sample, ordered=True) as candidates:
             return candidates.materialize()
 
 

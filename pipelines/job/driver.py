@@ -15,12 +15,13 @@ from genes_core.errors import GenesError
 from genes_core.settings import EDITS
 from pipelines import console
 from pipelines.cluster.pool import Pool
+from pipelines.cluster.shared_folders import check_shared
 from pipelines.cluster.shared_gpus import plan_generation
-from pipelines.cluster.shipping import check_shared, with_absolute_folders
+from pipelines.cluster.shipping import with_absolute_folders
 from pipelines.config import Export
-from pipelines.job.labelling import relabel
+from pipelines.job.other_labels import relabel
 from pipelines.job.plan import Sources
-from pipelines.job.quiz import Quiz
+from pipelines.job.sample import LabelledSample
 from pipelines.job.setup import Job, Setup, Trained
 from pipelines.run.augmented import AugmentedSet
 from pipelines.run.export import check_threshold, export_run
@@ -77,7 +78,7 @@ class Work:
     sources: Sources  # in an update, only the missing ones
     pool: Pool
     trained: Trained
-    quiz: Quiz | None
+    test_sample: LabelledSample | None
 
 
 def run_job(job: Job) -> RunManifest:
@@ -129,7 +130,7 @@ def prepare(setup: RunSetup, run: RunFolder) -> Work:
         _check_kinds(trained)
     sources = setup.missing(Sources(setup.survey, trained.settings, trained.classes, job.limit))
     has_passed = bool(run.finished_blocks())
-    return Work(sources, pool, trained, None if has_passed else setup.quiz(sources))
+    return Work(sources, pool, trained, None if has_passed else setup.test_sample(sources))
 
 
 def _check_kinds(trained: Trained) -> None:
@@ -209,7 +210,7 @@ def _generate(setup: Setup, work: Work, run: RunFolder, manifest: RunManifest) -
                 f"{work.pool.workers} worker(s), which first load the models."
             )
             with (
-                on_actors(setup.session, work.pool, sources, make, tasks, work.quiz) as outputs,
+                on_actors(setup.session, work.pool, sources, make, tasks, work.test_sample) as outputs,
                 console.progress("Generating", sources.size, done=done) as bar,
             ):
                 for output in outputs.iter_batches(

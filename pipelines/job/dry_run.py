@@ -57,7 +57,7 @@ def forecast(job: Job, on_first_look: Callable[[FirstLook], None] | None = None)
         sample = sources.at_most(max(LEAST_SAMPLE_ROWS, block_rows))
         tasks, started, tables = TimedTasks(sample.tasks()), time.monotonic(), []
         with (
-            on_actors(setup.session, pool, sources, job.make_generator, tasks, work.quiz) as outputs,
+            on_actors(setup.session, pool, sources, job.make_generator, tasks, work.test_sample) as outputs,
             console.progress("Trying a sample", sample.size) as bar,
         ):
             for table in outputs.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):

@@ -19,7 +19,7 @@ from pipelines.cluster.pool import Pool
 from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.plan import Sources
-from pipelines.job.quiz import Quiz
+from pipelines.job.sample import LabelledSample
 from pipelines.job.worker import MakeGenerator, Worker
 from pipelines.ray_session import Session
 
@@ -46,7 +46,7 @@ def on_actors(
     sources: Sources,
     make: MakeGenerator,
     tasks: Tasks,
-    quiz: Quiz | None,
+    test_sample: LabelledSample | None,
     ordered: bool = False,
 ) -> Iterator[ray.data.Dataset]:
     """The tasks' outputs. Consume them inside the block, where a worker's error becomes one line.
@@ -68,7 +68,7 @@ def on_actors(
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
         shared = stack.enter_context(SharedValues())
-        start_worker = partial(Worker, settings, sources.labels, make, quiz, pool.threads, shared)
+        start_worker = partial(Worker, settings, sources.labels, make, test_sample, pool.threads, shared)
         try:
             yield numbers.map_batches(
                 _Generate,

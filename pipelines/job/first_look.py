@@ -14,7 +14,7 @@ from genes_core.records import Pair, Row
 from pipelines.cluster.runner import Progress, run_one
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.plan import Sources
-from pipelines.job.quiz import draw_quiz
+from pipelines.job.sample import balanced_sample
 from pipelines.job.worker import MakeGenerator
 from pipelines.ray_session import Session
 from pipelines.tables.survey import Survey
@@ -38,10 +38,10 @@ def first_look(
     session: Session | None, survey: Survey, sources: Sources, make: MakeGenerator
 ) -> FirstLook | None:
     settings, labels = sources.settings, sources.labels
-    drawn = draw_quiz(survey, labels, settings.seed, MOST_ROWS)
+    drawn = balanced_sample(survey, labels, settings.seed, MOST_ROWS)
     if not drawn or len(drawn.texts) < LEAST_ROWS:
         return None
-    named = zip(drawn.texts, map(labels.name, drawn.answers), strict=True)
+    named = zip(drawn.texts, map(labels.name, drawn.class_ids), strict=True)
     rows = [Row(str(number), text, label) for number, (text, label) in enumerate(named)]
     random.Random(settings.seed).shuffle(rows)
     takes = method_named(settings.method).takes

@@ -62,7 +62,7 @@ def run_baseline(
     stop: BaseException | None = None
     # Opened first, so that a path that cannot be written costs no requests.
     with out.writing() as file:
-        settings = calibrated(None, survey, sources.settings, classes, quizzed=False)
+        settings = calibrated(None, survey, sources.settings, classes, compare=False)
         generator = _generator(
             client, _with_traits(client, settings, rows) if is_toxicraft else settings, classes
         )

@@ -17,7 +17,8 @@ from genes_core.labels import Labels, class_index
 from genes_core.methods import check_proposer, method_named
 from genes_core.records import Row
 from genes_core.settings import PRESET_MODELS, Attribute, Settings
-from pipelines.cluster.shipping import discriminators, local_model, models_in_use
+from pipelines.cluster.model_cache import local_model
+from pipelines.cluster.shipping import discriminators, models_in_use
 from pipelines.tables.survey import Survey, stratified_sample
 
 # Ray Data's memory grows with its tasks, so a large job puts several blocks in each.

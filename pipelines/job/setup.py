@@ -12,14 +12,16 @@ from genes_core.labels import Labels
 from genes_core.model_names import split_head
 from genes_core.settings import Calibration, Settings
 from genes_core.settings.parsing import parse_stored
+from pipelines.cluster.model_cache import with_head
 from pipelines.cluster.pool import with_preset
-from pipelines.cluster.shipping import check_lasting, discriminators, models_in_use, with_head
+from pipelines.cluster.shared_folders import check_lasting
+from pipelines.cluster.shipping import discriminators, models_in_use
 from pipelines.config import Config
 from pipelines.job.calibration import calibrated
 from pipelines.job.earlier_defaults import with_earlier_defaults
-from pipelines.job.labelling import predict_labels
 from pipelines.job.plan import Sources, find_models
-from pipelines.job.quiz import Quiz, draw_quiz
+from pipelines.job.predicted_labels import predict_labels
+from pipelines.job.sample import LabelledSample, balanced_sample
 from pipelines.job.worker import MakeGenerator, load_generator
 from pipelines.ray_session import Session, existing_session, ray_session
 from pipelines.store.folder import DISCRIMINATOR, ResumableFolder
@@ -27,8 +29,7 @@ from pipelines.store.location import Location
 from pipelines.store.manifest import as_json
 from pipelines.tables.columns import lacks_labels
 from pipelines.tables.survey import Survey
-from pipelines.training import Trainer
-from pipelines.training.trainer import RECORD
+from pipelines.train.trainer import RECORD, Trainer
 
 _TRAINED_HERE = ".trained-here"
 
@@ -126,9 +127,11 @@ class Setup:
             predict_labels(self.session, self.survey, asked, labels, self.predicted, self.job.workers)
         return Sources(self.survey, asked, classes, limit)
 
-    def quiz(self, sources: Sources) -> Quiz | None:
+    def test_sample(self, sources: Sources) -> LabelledSample | None:
         """None for a discriminator that the job trains, since training tests its own models."""
-        return draw_quiz(self.survey, sources.labels, self.asked.seed) if self.asked.discriminator else None
+        if not self.asked.discriminator:
+            return None
+        return balanced_sample(self.survey, sources.labels, self.asked.seed)
 
     @cached_property
     def session(self) -> Session:

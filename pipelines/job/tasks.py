@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import ray
 
 from genes_core.errors import GenesError
-from pipelines.cluster.shipping import SHARE_IT
+from pipelines.cluster.shared_folders import SHARE_IT
 from pipelines.job.executor import blocks_of
 from pipelines.job.plan import TASK_SCHEMA
 from pipelines.job.worker import Worker

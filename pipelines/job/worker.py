@@ -12,7 +12,7 @@ from pipelines.cluster.runner import use_threads
 from pipelines.cluster.shared_gpus import keep_to_share
 from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
-from pipelines.job.quiz import Quiz
+from pipelines.job.sample import LabelledSample
 
 # A lost node also kills a worker, so a block is suspected only after several deaths.
 TRIES_TO_LOAD = 3
@@ -49,7 +49,7 @@ class Worker:
         settings: ShippedSettings,
         labels: Labels,
         make: MakeGenerator,
-        quiz: Quiz | None,
+        test_sample: LabelledSample | None,
         threads: int,
         shared: SharedValues,
         task: int,
@@ -58,17 +58,17 @@ class Worker:
         use_threads(threads)
         keep_to_share()
         self._settings = settings.unpack()
-        generator = self._counted(f"load/{task}", TRIES_TO_LOAD, lambda: self._load(make, quiz))
+        generator = self._counted(f"load/{task}", TRIES_TO_LOAD, lambda: self._load(make, test_sample))
         if generator is None:
             raise GenesError(_DYING.format(when="while loading the models"))
         self._generator = generator
 
-    def _load(self, make: MakeGenerator, quiz: Quiz | None) -> Generates:
+    def _load(self, make: MakeGenerator, test_sample: LabelledSample | None) -> Generates:
         generator = make(self._settings)
         # Until one has passed, every worker asks: a finished block would tie the folder to this model.
-        if quiz and hasattr(generator, "predict") and not self._shared.get("quiz"):
-            quiz.give(generator.predict)
-            self._shared.put("quiz", "passed")
+        if test_sample and hasattr(generator, "predict") and not self._shared.get("tested"):
+            test_sample.check_discriminator(generator.predict)
+            self._shared.put("tested", True)
         return generator
 
     def generate(self, block: int, rows: list[Row]) -> list[Pair]:

@@ -17,9 +17,11 @@ from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.settings import Settings
 from genes_core.settings.parsing import parse_stored
 from pipelines import console
+from pipelines.cluster.model_cache import local_model, with_head
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.runner import run_one
-from pipelines.cluster.shipping import ShippedModel, check_lasting, local_model, ship_model, with_head
+from pipelines.cluster.shared_folders import check_lasting
+from pipelines.cluster.shipping import ShippedModel, ship_model
 from pipelines.config import Config
 from pipelines.probe.folder import CASES, IDENTITIES, ProbeFolder, ProbeManifest
 from pipelines.probe.report import publish

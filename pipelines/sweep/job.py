@@ -10,7 +10,7 @@ from genes_core.settings.parsing import parse
 from pipelines import console
 from pipelines.cluster.shipping import ShippedSettings, ship_model, with_absolute_folders
 from pipelines.config import Config, dump_config
-from pipelines.evaluation.judge import check_judge, is_one_of
+from pipelines.evaluate.judge import check_judge, is_one_of
 from pipelines.job.setup import Job, Setup
 from pipelines.ray_session import Session
 from pipelines.store.manifest import Input
@@ -67,7 +67,7 @@ def _plan_sweep(setup: Setup, tune: TuneSettings) -> Sweep:
         raise GenesError("The judge is the guiding discriminator. Name another model, or leave --judge out.")
     if tune.judge:
         check_judge(tune.judge, sources.settings, sources.targets)
-    quiz = setup.quiz(sources)
+    sample = setup.test_sample(sources)
     return Sweep(
         settings=sources.settings,
         space=space,
@@ -77,7 +77,7 @@ def _plan_sweep(setup: Setup, tune: TuneSettings) -> Sweep:
         objective=tune.objective,
         judge=tune.judge,
         language_model=tune.language_model,
-        check_discriminator=quiz.give if quiz else None,
+        check_discriminator=sample.check_discriminator if sample else None,
     )
 
 

@@ -12,7 +12,9 @@ from genes_core.errors import GenesError
 from genes_core.records import Row
 from pipelines.tables.columns import Columns, find_columns
 from pipelines.tables.files import File, find_files
-from pipelines.tables.labels import Labelling, Predicted, labelling_of
+from pipelines.tables.labels import labelling_of
+from pipelines.tables.labels.labelling import Labelling
+from pipelines.tables.labels.predicted import Predicted
 from pipelines.tables.stored import Stored
 
 

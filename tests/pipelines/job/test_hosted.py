@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from genes_core.hosted.client import KEY_VARIABLE
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from tests.support.chat_server import Response, chat_server, completion
 from tests.support.rudeness import RUDENESS, flipped
 from tests.support.tiny import MODELS

@@ -10,7 +10,7 @@ import pytest
 from genes_core import GenesError, Pair
 from pipelines.config import load_config
 from pipelines.job.driver import run_job
-from pipelines.job.labelling import relabel
+from pipelines.job.other_labels import relabel
 from pipelines.tables import Columns
 from pipelines.tables.survey import Survey
 from tests.support.sample_run import write_run

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from pipelines.cli import main
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from tests.support import probed
 from tests.support.browser import opened
 

@@ -4,7 +4,7 @@ import openpyxl
 import pyarrow.parquet as pq
 
 from pipelines.config import Config, load_config
-from pipelines.evaluation.subjects import load_subject
+from pipelines.evaluate.subjects import load_subject
 from pipelines.store.location import Location
 from pipelines.sweep.folder import SweepFolder
 

@@ -8,8 +8,8 @@ import pytest
 
 from genes_core import Pair
 from pipelines.config import Config
-from pipelines.evaluation.pairs import load_pairs
-from pipelines.evaluation.subjects import load_subject
+from pipelines.evaluate.pairs import load_pairs
+from pipelines.evaluate.subjects import load_subject
 from pipelines.run.review import Decision
 from pipelines.run.workbook import read_marks
 from tests.support.awkward_texts import AWKWARD

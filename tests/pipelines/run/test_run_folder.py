@@ -14,7 +14,7 @@ import pytest
 
 from genes_core import GenesError
 from pipelines.config import load_config
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.job.setup import Job, Setup
 from pipelines.run.folder import RunFolder
 from tests.support.loopback import wait_until
@@ -71,7 +71,7 @@ def test_a_job_trains_over_its_own_discriminator_and_no_other(released, monkeypa
         return {}
 
     trained = []
-    monkeypatch.setattr("pipelines.training.Trainer.train", fit)
+    monkeypatch.setattr("pipelines.train.trainer.Trainer.train", fit)
     train("first")
     train("first")
     shutil.copytree("first/discriminator", "project/discriminator")

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genes_core import GenesError, Pair, Row
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.job.driver import run_job
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder

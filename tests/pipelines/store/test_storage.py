@@ -3,7 +3,8 @@ import time
 import pytest
 
 from genes_core import GenesError
-from pipelines.cluster.shipping import check_lasting, local_model
+from pipelines.cluster.model_cache import local_model
+from pipelines.cluster.shared_folders import check_lasting
 from pipelines.store.location import Location
 from pipelines.store.lock import hold, is_held
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pipelines.console import counted
 
 if TYPE_CHECKING:
-    from pipelines.evaluation.scoring import Evaluation
+    from pipelines.evaluate.scoring import Evaluation
 
 TITLES = {
     "judge_confirms": "Kept twins that the judge confirms",

@@ -15,7 +15,7 @@ from genes_core.settings import Attribute, Preset, Settings, Training
 from pipelines.tables import find_column
 from pipelines.tables.parts import as_text
 from pipelines.tables.survey import Survey
-from pipelines.training.pairs import marks
+from pipelines.train.pairs import marks
 
 LABEL = "label"
 MOST_CLASSES = 100

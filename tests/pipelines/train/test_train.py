@@ -14,7 +14,7 @@ from pipelines.job.setup import Job
 from pipelines.run.folder import RunFolder
 from pipelines.tables import Columns
 from pipelines.tables.survey import Survey
-from pipelines.training.specs import model_specs
+from pipelines.train.specs import model_specs
 from tests.support.stand_in import StandIn, stand_in_settings
 
 HIERARCHY = [

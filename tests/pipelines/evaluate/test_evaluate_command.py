@@ -8,7 +8,7 @@ import pytest
 from genes_core import Pair, Settings
 from genes_core.settings import Calibration, Check
 from pipelines.config import Config, dump_config
-from pipelines.evaluation.subjects import load_subject
+from pipelines.evaluate.subjects import load_subject
 from tests.support.chat_server import chat_server, completion
 from tests.support.rudeness import RUDENESS
 from tests.support.sample_run import write_run
@@ -84,7 +84,7 @@ def test_the_judge_confirms_kept_twins_by_direction_on_the_workers(
     rows += [f"Good {n},normal,{'Daft' if n else 'Fine'} {n},rude,kept" for n in range(4)]
     rows += ["Daft 4,rude,Good 4,normal,kept", "Sly 5,rude,Daft 5,normal,not_flipped"]
     (tmp_path / "pairs.csv").write_text("\n".join(rows))
-    for module in ("cluster.runner", "evaluation.scoring"):
+    for module in ("cluster.runner", "evaluate.scoring"):
         monkeypatch.setattr(f"pipelines.{module}.LEAST_ROWS_IN_A_SHARE", 3)
     monkeypatch.setattr("pipelines.cluster.runner._run_here", None)
     outcome = genes("evaluate", table[0], "--judge", RUDENESS, "--workers", 2, *table[1])

@@ -11,12 +11,13 @@ from genes_core.errors import GenesError
 from genes_core.labels import Labels, label_key
 from genes_core.settings import Settings
 from pipelines.cluster.runner import Progress, run_one
-from pipelines.cluster.shipping import SHARE_IT, ShippedModel, marker, ship_model
+from pipelines.cluster.shared_folders import SHARE_IT, marker
+from pipelines.cluster.shipping import ShippedModel, ship_model
 from pipelines.ray_session import Session
 from pipelines.store.location import Location
 from pipelines.tables.survey import Survey
-from pipelines.training.pairs import grouped
-from pipelines.training.specs import LABEL, ModelSpec, model_specs
+from pipelines.train.pairs import grouped
+from pipelines.train.specs import LABEL, ModelSpec, model_specs
 
 RECORD = "training.json"  # written last: a model that has one is whole
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from genes_core import GenesError, Pair
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from tests.support.sample_run import write_run
 
 

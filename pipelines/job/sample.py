@@ -1,4 +1,4 @@
-"""Whether a discriminator that the user named can tell the input's own labels apart."""
+"""A balanced sample of the input, to test a named discriminator on or to calibrate the verifier."""
 
 import random
 from collections import Counter
@@ -22,19 +22,19 @@ _ADVICE = (
 
 
 @dataclass(frozen=True)
-class Quiz:
-    """Drawn on the driver, and given where the models are loaded."""
+class LabelledSample:
+    """Drawn on the driver, and used where the models are loaded."""
 
     texts: list[str]
-    answers: list[int]  # the discriminator's class for each text's label
+    class_ids: list[int]  # the discriminator's class for each text's label
 
-    def give(self, predict: Callable[[Sequence[str]], Sequence[int]]) -> None:
-        require_better_than_chance(np.array(self.answers), np.array(predict(self.texts)), _ADVICE)
+    def check_discriminator(self, predict: Callable[[Sequence[str]], Sequence[int]]) -> None:
+        require_better_than_chance(np.array(self.class_ids), np.array(predict(self.texts)), _ADVICE)
 
 
-def draw_quiz(
+def balanced_sample(
     survey: Survey, labels: Labels, seed: int, most: int = MOST_ROWS, least: int = LEAST_ROWS_OF_A_CLASS
-) -> Quiz | None:
+) -> LabelledSample | None:
     """A seeded sample with an equal share for each common class. None if there are too few rows to tell."""
     class_of = {label: labels.index(label) for label in survey.labels}
     sizes: Counter[int] = Counter()
@@ -49,15 +49,15 @@ def draw_quiz(
         for index in common
         for place in generator.sample(range(sizes[index]), min(sizes[index], most // len(common)))
     }
-    quiz, seen = Quiz([], []), Counter[int]()
+    sample, seen = LabelledSample([], []), Counter[int]()
     for row in survey.rows():
         if row.label in class_of:
             index = class_of[row.label]
             if (index, seen[index]) in drawn and row.text.strip():
-                quiz.texts.append(row.text[:MAX_TEXT_CHARACTERS])
-                quiz.answers.append(index)
+                sample.texts.append(row.text[:MAX_TEXT_CHARACTERS])
+                sample.class_ids.append(index)
             seen[index] += 1
-    return quiz if len(_large_enough(Counter(quiz.answers), least)) >= 2 else None
+    return sample if len(_large_enough(Counter(sample.class_ids), least)) >= 2 else None
 
 
 def _large_enough(sizes: Counter[int], least: int) -> list[int]:

@@ -12,7 +12,7 @@ from genes_core.settings.parsing import parse_stored
 from pipelines import console
 from pipelines.cluster.shipping import discriminators, with_absolute_folders
 from pipelines.config import Config
-from pipelines.evaluation.pairs import load_pairs
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.run.folder import RunFolder
 from pipelines.store.folder import DISCRIMINATOR
 from pipelines.store.location import Location

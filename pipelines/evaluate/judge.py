@@ -6,7 +6,7 @@ from genes_core.errors import GenesError
 from genes_core.hub import find_classifier
 from genes_core.labels import target_classes
 from genes_core.settings import Settings
-from pipelines.cluster.shipping import local_model
+from pipelines.cluster.model_cache import local_model
 
 
 def check_judge(judge: str, settings: Settings, labels: Iterable[str]) -> None:

@@ -17,11 +17,12 @@ from genes_core.model_names import runs_code
 from genes_core.records import Pair, Rating
 from genes_core.settings import Models, Settings
 from pipelines import console
+from pipelines.cluster.model_cache import local_model
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.runner import LEAST_ROWS_IN_A_SHARE, Progress, map_rows
-from pipelines.cluster.shipping import ShippedModel, ShippedSettings, discriminators, local_model, ship_model
-from pipelines.evaluation.judge import check_judge, is_one_of
-from pipelines.evaluation.subjects import NO_TEXT, Subject
+from pipelines.cluster.shipping import ShippedModel, ShippedSettings, discriminators, ship_model
+from pipelines.evaluate.judge import check_judge, is_one_of
+from pipelines.evaluate.subjects import NO_TEXT, Subject
 from pipelines.ray_session import cluster_address, ray_session
 
 ROWS_A_STEP = 128

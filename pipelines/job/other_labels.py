@@ -1,4 +1,4 @@
-"""Labels that models give: a discriminator's to unlabelled rows, and the verifier's other labels to twins."""
+"""Where a row has several labels, the verifier says which of the others a twin's edit changes."""
 
 import json
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from genes_core.labels import Labels, label_key
-from genes_core.records import MAX_TEXT_CHARACTERS
+from genes_core.labels import label_key
 from genes_core.settings import Settings
 from pipelines.cluster.runner import Progress, map_rows, run_one
 from pipelines.cluster.shipping import ShippedSettings
@@ -18,7 +17,6 @@ from pipelines.ray_session import Session
 from pipelines.run.candidates import SCHEMA, lacks_other_labels
 from pipelines.run.folder import RunFolder
 from pipelines.tables.columns import TRAIN
-from pipelines.tables.labels import text_key
 from pipelines.tables.survey import Survey
 
 ROWS_AT_ONCE = 256
@@ -27,41 +25,6 @@ LEAST_CHANGE = 1.0  # in log-odds, by which an edit must move a label to change 
 BLOCKS_AT_ONCE = 1024
 
 Side = tuple[str, bool]  # a text, and whether it has the flipped label
-
-
-def predict_labels(
-    session: Session,
-    survey: Survey,
-    settings: Settings,
-    labels: Labels,
-    known: dict[str, str],
-    workers: int | None,
-) -> None:
-    """Leaves in `known` a label for each text of the input, and for no other."""
-    batches = (batch[survey.source.text].to_pylist() for batch in survey.stored_batches())
-    texts = {
-        text_key(text): text[:MAX_TEXT_CHARACTERS] for batch in batches for text in batch if text.strip()
-    }
-    for key in known.keys() - texts.keys():
-        del known[key]
-    new = {key: text for key, text in texts.items() if key not in known}
-    shipped = ShippedSettings(session, settings)
-    found = map_rows(
-        session, settings.preset, "Labelling", _predict, [*new.values()], shipped, workers=workers
-    )
-    known.update(zip(new, map(labels.name, found), strict=True))
-    survey.count()
-
-
-def _predict(texts: Sequence[str], shipped: ShippedSettings, progress: Progress) -> list[int]:
-    from genes_core.models.store import ModelStore
-
-    settings, found = shipped.unpack(), []
-    classifier = ModelStore(settings.models.precision).classifier(settings.discriminator)
-    for start in range(0, len(texts), ROWS_AT_ONCE):
-        found += classifier.log_probs(texts[start : start + ROWS_AT_ONCE]).argmax(1).tolist()
-        progress(len(found), len(texts))
-    return found
 
 
 @dataclass(frozen=True)
@@ -116,15 +79,15 @@ def _sample(survey: Survey, flip: str, seed: int) -> pd.DataFrame:
         rows = pd.DataFrame(labelling.has_others(stored)).assign(
             text=stored[survey.source.text].to_pylist(),
             label=labelling.read(stored),
-            lot=rng.random(len(stored)),
+            draw=rng.random(len(stored)),
         )
         rows = rows[np.equal(survey.splits.of(stored), TRAIN) & (rows["label"] != "") & (rows["text"] != "")]
-        rows = rows.melt(["text", "label", "lot"], var_name="name", value_name="has").dropna()
+        rows = rows.melt(["text", "label", "draw"], var_name="name", value_name="has").dropna()
         rows = rows.assign(flipped=rows["label"].map(label_key) == flip, weight=1.0)
-        sample = pd.concat([sample, rows]).sort_values("lot").reset_index(drop=True)
+        sample = pd.concat([sample, rows]).sort_values("draw").reset_index(drop=True)
         sizes = sample.groupby(kind)["weight"].transform("sum")
         sample = sample.groupby(kind).head(ROWS_OF_A_KIND)
-        sample = sample.assign(weight=sizes / sample.groupby(kind)["lot"].transform("size"))
+        sample = sample.assign(weight=sizes / sample.groupby(kind)["draw"].transform("size"))
     return sample.assign(name=[labelling.others[at] for at in sample["name"]])
 
 
