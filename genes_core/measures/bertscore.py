@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from genes_core.batches import batched
+
 PAIRS_AT_ONCE = 256
 MAX_PADDED_TOKENS = 2**15
 
@@ -14,17 +16,11 @@ def bertscores(sources: Sequence[Tensor], texts: Sequence[Tensor]) -> list[float
     """Takes unit vectors, [tokens, width], whose first and last rows are `<s>` and `</s>`."""
     longest = max((len(tokens) for tokens in (*sources, *texts)), default=1)
     step = max(1, min(PAIRS_AT_ONCE, MAX_PADDED_TOKENS // longest))
-    return [
-        score
-        for first in range(0, len(texts), step)
-        for score in _batch(sources[first : first + step], texts[first : first + step])
-    ]
+    return [score for scores in map(_batch, batched(sources, step), batched(texts, step)) for score in scores]
 
 
-def _batch(sources: Sequence[Tensor], texts: Sequence[Tensor]) -> list[float]:
-    similarity = (
-        pad_sequence(list(texts), batch_first=True) @ pad_sequence(list(sources), batch_first=True).mT
-    )
+def _batch(sources: list[Tensor], texts: list[Tensor]) -> list[float]:
+    similarity = pad_sequence(texts, batch_first=True) @ pad_sequence(sources, batch_first=True).mT
     precision = _mean_over_words(similarity.amax(2), texts)
     recall = _mean_over_words(similarity.amax(1), sources)
     return (2 * precision * recall / (precision + recall)).nan_to_num(0).clamp(0, 1).tolist()

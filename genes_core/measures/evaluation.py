@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.guides.requirement import requirements
 from genes_core.intervals import Estimate
@@ -44,8 +45,7 @@ class Evaluator:
             self._exact.classifier(judge)
 
     def score(self, pairs: Sequence[Pair]) -> list[PairScore]:
-        steps = range(0, len(pairs), PAIRS_AT_ONCE)
-        return [score for first in steps for score in self._score(pairs[first : first + PAIRS_AT_ONCE])]
+        return [score for some in batched(pairs, PAIRS_AT_ONCE) for score in self._score(some)]
 
     def _score(self, pairs: Sequence[Pair]) -> list[PairScore]:
         changed = [pair for pair in pairs if pair.text.split() not in ([], pair.source_text.split())]

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import ray
 from tqdm import tqdm
 
+from genes_core.batches import batched
 from genes_core.errors import GenesError
 from pipelines import console
 from pipelines.cluster.pool import plan_pool
@@ -61,7 +62,7 @@ def map_rows(
         size = min(math.ceil(len(rows) / pool.workers), MOST_ROWS_IN_A_SHARE)
         if pool.gpus:
             function = partial(_on_gpu, preset, function)
-        calls = [(function, (rows[first : first + size], *arguments)) for first in range(0, len(rows), size)]
+        calls = [(function, (share, *arguments)) for share in batched(rows, size)]
         results = dict(run_tasks(calls, pool.resources, pool.most_workers, bar))
     return [result for number in range(len(calls)) for result in results[number]]
 
@@ -87,6 +88,13 @@ def run_tasks(
                 yield running.pop(task), _result(task)
             if shared and (reports := shared.values()):
                 _show(bar, *map(sum, zip(*reports, strict=True)))
+
+
+def in_steps(rows: Sequence[Any], progress: Progress, size: int = 256) -> Iterator[Sequence[Any]]:
+    """A worker's rows, a few at a time. Each step is reported when the next is asked for."""
+    for step, some in enumerate(batched(rows, size)):
+        yield some
+        progress(step * size + len(some), len(rows))
 
 
 def use_threads(threads: int) -> None:

@@ -19,7 +19,7 @@ from genes_core.settings import Models, Settings
 from pipelines import console
 from pipelines.cluster.model_cache import local_model
 from pipelines.cluster.pool import with_preset
-from pipelines.cluster.runner import LEAST_ROWS_IN_A_SHARE, Progress, map_rows
+from pipelines.cluster.runner import LEAST_ROWS_IN_A_SHARE, Progress, in_steps, map_rows
 from pipelines.cluster.shipping import ShippedModel, ShippedSettings, discriminators, ship_model
 from pipelines.evaluate.judge import check_judge, is_one_of
 from pipelines.evaluate.subjects import NO_TEXT, Subject
@@ -123,11 +123,8 @@ def _score(
     from genes_core.measures.evaluation import Evaluator
 
     judge, language_model = (model.unpack() for model in models)
-    evaluator, scores = Evaluator(settings.unpack(), judge, language_model), list[PairScore]()
-    for first in range(0, len(pairs), ROWS_A_STEP):
-        scores += evaluator.score(pairs[first : first + ROWS_A_STEP])
-        progress(len(scores), len(pairs))
-    return scores
+    evaluator = Evaluator(settings.unpack(), judge, language_model)
+    return [score for some in in_steps(pairs, progress, ROWS_A_STEP) for score in evaluator.score(some)]
 
 
 def _rate(attempts: Sequence[Pair], rater: Client | None) -> Ratings:

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import PurePosixPath
 from typing import cast, get_args
 
+from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.filters.verifier import load_verifier
 from genes_core.generator import Generator
@@ -68,9 +69,9 @@ def run_baseline(
         )
         try:
             with console.progress("Asking", len(attempts)) as bar:
-                for first in range(0, len(attempts), ROWS_A_STEP):
-                    done += _generate(generator, attempts[first : first + ROWS_A_STEP], seen)
-                    bar.update(len(done) - bar.n)
+                for some in batched(attempts, ROWS_A_STEP):
+                    done += _generate(generator, some, seen)
+                    bar.update(len(some))
         except (KeyboardInterrupt, EndpointDown) as error:
             if not done:
                 raise

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from genes_core.batches import batched
 from genes_core.labels import label_key
 from genes_core.settings import Settings
-from pipelines.cluster.runner import Progress, map_rows, run_one
+from pipelines.cluster.runner import Progress, in_steps, map_rows, run_one
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.ray_session import Session
 from pipelines.run.candidates import SCHEMA, lacks_other_labels
@@ -19,7 +20,6 @@ from pipelines.run.folder import RunFolder
 from pipelines.tables.columns import TRAIN
 from pipelines.tables.survey import Survey
 
-ROWS_AT_ONCE = 256
 ROWS_OF_A_KIND = 20  # with and without a label, and with and without the flipped one
 LEAST_CHANGE = 1.0  # in log-odds, by which an edit must move a label to change it
 BLOCKS_AT_ONCE = 1024
@@ -46,11 +46,11 @@ def relabel(
 ) -> None:
     """Notes beside each kept twin which of the row's other labels its edit gives or takes away."""
     flip, preset = label_key(survey.source.labels.reading["flip"]), settings.preset
-    shipped, numbers = ShippedSettings(session, settings), list(run.finished_blocks())
+    shipped = ShippedSettings(session, settings)
     sample = _sample(survey, flip, settings.seed)
     others = run_one(session, preset, "Learning the other labels", _fit, sample, shipped)
-    for start in range(0, len(numbers), BLOCKS_AT_ONCE):
-        read = ((number, run.read_block(number)) for number in numbers[start : start + BLOCKS_AT_ONCE])
+    for numbers in batched(run.finished_blocks(), BLOCKS_AT_ONCE):
+        read = ((number, run.read_block(number)) for number in numbers)
         blocks = {number: block for number, block in read if lacks_other_labels(block).any()}
         pairs = [
             (
@@ -117,15 +117,14 @@ def _changes(
 ) -> list[str]:
     """A label changes only if the edit moved it: people's word on the source outweighs a model's."""
     reader, found = _reader(shipped.unpack()), list[str]()
-    for start in range(0, len(pairs), ROWS_AT_ONCE):
-        sides = [side for pair in pairs[start : start + ROWS_AT_ONCE] for side in pair]
-        changes: list[dict[str, bool]] = [{} for _ in sides[::2]]
+    for some in in_steps(pairs, progress):
+        sides = [side for pair in some for side in pair]
+        changes: list[dict[str, bool]] = [{} for _ in some]
         for other in others:
             before, after = (other.features(reader, sides) @ other.weights).reshape(-1, 2).T
             for at in np.flatnonzero((after - before) * np.sign(after) >= LEAST_CHANGE):
                 changes[at][other.name] = bool(after[at] > 0)
         found += map(json.dumps, changes)
-        progress(len(found), len(pairs))
     return found
 
 

@@ -3,14 +3,13 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
-from typing import TypeVar
 
 import pyarrow as pa
 
+from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
@@ -24,8 +23,6 @@ from pipelines.tables.survey import Survey, stratified_sample
 # Ray Data's memory grows with its tasks, so a large job puts several blocks in each.
 MOST_TASKS = 1024
 TASK_SCHEMA = pa.schema({"block": pa.int64(), "id": pa.string(), "text": pa.string(), "label": pa.string()})
-
-Item = TypeVar("Item")
 
 
 def find_models(settings: Settings, *others: str, known: Container[str] = ()) -> dict[str, ModelInfo]:
@@ -100,15 +97,9 @@ class Sources:
 
     def tasks(self, finished: Container[int] = frozenset()) -> Iterator[pa.Table]:
         """The blocks that are not finished, as at most MOST_TASKS tables."""
-        blocks = enumerate(_chunks(self.chosen(), self.settings.block_rows))
+        blocks = enumerate(batched(self.chosen(), self.settings.block_rows))
         pending = ((number, block) for number, block in blocks if number not in finished)
         left = sum(number not in finished for number in range(self.blocks))
-        for task in _chunks(pending, math.ceil(left / MOST_TASKS)):
+        for task in batched(pending, math.ceil(left / MOST_TASKS)):
             records = [{"block": number, **vars(row)} for number, block in task for row in block]
             yield pa.Table.from_pylist(records, TASK_SCHEMA)
-
-
-def _chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from genes_core.labels import Labels
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.settings import Settings
-from pipelines.cluster.runner import Progress, map_rows
+from pipelines.cluster.runner import Progress, in_steps, map_rows
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.ray_session import Session
 from pipelines.tables.labels.predicted import text_key
 from pipelines.tables.survey import Survey
-
-ROWS_AT_ONCE = 256
 
 
 def predict_labels(
@@ -41,9 +39,6 @@ def predict_labels(
 def _predict(texts: Sequence[str], shipped: ShippedSettings, progress: Progress) -> list[int]:
     from genes_core.models.store import ModelStore
 
-    settings, found = shipped.unpack(), []
+    settings = shipped.unpack()
     classifier = ModelStore(settings.models.precision).classifier(settings.discriminator)
-    for start in range(0, len(texts), ROWS_AT_ONCE):
-        found += classifier.log_probs(texts[start : start + ROWS_AT_ONCE]).argmax(1).tolist()
-        progress(len(found), len(texts))
-    return found
+    return [int(one) for some in in_steps(texts, progress) for one in classifier.log_probs(some).argmax(1)]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from genes_core.batches import batched
 from genes_core.errors import GenesError
 from pipelines.run.candidates import SCHEMA, lacks_other_labels, with_later_columns
 from pipelines.run.manifest import RunManifest
@@ -76,11 +77,9 @@ class RunFolder(ResumableFolder[RunManifest]):
         }
 
     def read_candidates(self) -> Iterator[pa.Table]:
-        numbers = list(self.finished_blocks())
         with ThreadPoolExecutor(1 if self.location.is_local else 16) as readers:
-            for start in range(0, len(numbers), _BLOCKS_READ_TOGETHER):
-                blocks = readers.map(self.read_block, numbers[start : start + _BLOCKS_READ_TOGETHER])
-                yield pa.concat_tables(blocks).combine_chunks()
+            for numbers in batched(self.finished_blocks(), _BLOCKS_READ_TOGETHER):
+                yield pa.concat_tables(readers.map(self.read_block, numbers)).combine_chunks()
 
     def lacks_other_labels(self) -> bool:
         return any(lacks_other_labels(table).any() for table in self.read_candidates())
