@@ -129,8 +129,7 @@ def _as_arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def _read_like(dataset: Any, file: Location) -> Any:
-    with file.open() as source:
-        table = pq.read_table(source)
+    table = file.read_parquet()
     return table.to_pandas() if isinstance(dataset, pd.DataFrame) else sys.modules["datasets"].Dataset(table)
 
 

@@ -29,4 +29,4 @@ def groups_named(text: str) -> set[str]:
 
 def names_a_group(word: str) -> bool:
     """In any case, and as a possessive or a part of a compound."""
-    return not GROUP_WORDS.isdisjoint(re.split(r"[\W_]+", word.lower()))
+    return bool(groups_named(word))

@@ -1,8 +1,6 @@
 """Ray tasks whose results are stored under a hash of all that decides them, so that an audit resumes."""
 
-import hashlib
 import io
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +11,7 @@ from pipelines import console
 from pipelines.audit.features import Arrays
 from pipelines.cluster.runner import run_tasks
 from pipelines.store.location import Location
+from pipelines.store.manifest import digest
 
 VERSION = 1  # raise it when the same inputs come to give another result
 
@@ -27,7 +26,7 @@ class Task:
 
 
 def task_key(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([VERSION, *parts], sort_keys=True).encode()).hexdigest()[:32]
+    return digest([VERSION, *parts])
 
 
 @dataclass

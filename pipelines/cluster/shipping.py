@@ -114,17 +114,19 @@ class ShippedSettings:
         self._models = {name: ship_model(session, name) for name in models_in_use(settings)}
 
     def unpack(self) -> Settings:
-        return _renamed(self._settings, {name: model.unpack() for name, model in self._models.items()})
+        return with_model_names(
+            self._settings, {name: model.unpack() for name, model in self._models.items()}
+        )
 
 
 def with_absolute_folders(settings: Settings) -> Settings:
     """Settings that mean the same from any working directory."""
     parts = {name: split_head(name) for name in models_in_use(settings)}
     paths = {n: join_head(_absolute(model), head) for n, (model, head) in parts.items() if _is_on_disk(model)}
-    return _renamed(settings, paths)
+    return with_model_names(settings, paths)
 
 
-def _renamed(settings: Settings, names: dict[str, str]) -> Settings:
+def with_model_names(settings: Settings, names: dict[str, str]) -> Settings:
     def new(name: str) -> str:
         return names.get(name, name)
 

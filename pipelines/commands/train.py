@@ -1,6 +1,5 @@
 """`genes train`"""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated
 
@@ -45,7 +44,7 @@ def train(
     from pipelines.cluster.shared_folders import check_lasting, check_shared
     from pipelines.commands.summaries import training_lines
     from pipelines.config import dump_config
-    from pipelines.ray_session import cluster_address, ray_session
+    from pipelines.ray_session import existing_session
     from pipelines.store.location import Location
     from pipelines.store.lock import hold
     from pipelines.tables.survey import Survey
@@ -54,7 +53,7 @@ def train(
     folder = Location.of(out)
     check_lasting(folder)
     survey = Survey(inputs, chosen.flipping)
-    with hold(folder), ray_session(address) if cluster_address(address) else nullcontext() as session:
+    with hold(folder), existing_session(address) as session:
         trainer = Trainer(survey, survey.named(with_preset(chosen.settings, session)), folder)
         if not trainer.specs:
             raise GenesError("The config already names every discriminator: there is nothing to train.")

@@ -12,7 +12,7 @@ from pipelines.run.folder import RunFolder
 from pipelines.run.review import Review
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import match_column
-from pipelines.tables.parts import as_text
+from pipelines.tables.parts import texts
 
 _STATUSES = set(get_args(Status))
 _SCORES = ("p_target", "p_verified")
@@ -49,11 +49,7 @@ def _of_table(path: str, options: Columns) -> list[Pair]:
         names[name] = match_column(source.schema.names, name)
 
     stored = source.read()
-    columns: dict[str, list[Any]] = {
-        name: [as_text(value) or "" for value in stored[found].to_pylist()]
-        for name, found in names.items()
-        if found
-    }
+    columns: dict[str, list[Any]] = {name: texts(stored[found]) for name, found in names.items() if found}
     if not _STATUSES.issuperset(columns.get("status", ())):
         del columns["status"]  # someone else's column of that name
     if "kind" in columns:

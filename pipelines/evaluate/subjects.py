@@ -10,7 +10,7 @@ from genes_core.records import FLIP, Pair, Row
 from genes_core.settings import Settings
 from genes_core.settings.parsing import parse_stored
 from pipelines import console
-from pipelines.cluster.shipping import discriminators, with_absolute_folders
+from pipelines.cluster.shipping import discriminators, with_absolute_folders, with_model_names
 from pipelines.config import Config
 from pipelines.evaluate.pairs import load_pairs
 from pipelines.run.folder import RunFolder
@@ -66,8 +66,7 @@ def _run_settings(path: str) -> Settings:
         here = Location.of(path) / f"{DISCRIMINATOR}{rest}"
         return str(here) if inside and (here / "config.json").exists() else name
 
-    attributes = tuple(replace(one, discriminator=found(one.discriminator)) for one in settings.attributes)
-    return replace(settings, discriminator=found(settings.discriminator), attributes=attributes)
+    return with_model_names(settings, {name: found(name) for name in discriminators(settings)})
 
 
 def _overridden(own: Settings, given: Settings) -> Settings:

@@ -1,7 +1,5 @@
 """`genes augment`: starts or resumes a run, and exports it."""
 
-import hashlib
-import json
 import math
 import time
 from contextlib import ExitStack, suppress
@@ -28,7 +26,7 @@ from pipelines.run.export import check_threshold, export_run
 from pipelines.run.folder import RunFolder
 from pipelines.run.manifest import RunInput, RunManifest
 from pipelines.run.update import Update
-from pipelines.store.manifest import as_json
+from pipelines.store.manifest import as_json, digest
 from pipelines.tables.survey import Survey
 
 
@@ -161,12 +159,10 @@ def _is_exported(run: RunFolder, manifest: RunManifest, export: Export) -> bool:
 
 def _manifest(setup: Setup, work: Work) -> RunManifest:
     survey, earlier, trained = setup.survey, setup.earlier, work.trained
-    identity = json.dumps(
-        [survey.fingerprint, setup.request, [*trained.revisions.values()], REVISION], sort_keys=True
-    )
+    identity = [survey.fingerprint, setup.request, [*trained.revisions.values()], REVISION]
     training_seconds = sum(report["seconds"] for report in trained.reports.values())
     return RunManifest(
-        id=earlier.id if earlier else hashlib.sha256(identity.encode()).hexdigest()[:8],
+        id=earlier.id if earlier else digest(identity, 8),
         created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
         started=time.time(),
         request=setup.request,

@@ -26,6 +26,7 @@ from pipelines.job.plan import Sources
 from pipelines.run.candidates import as_table
 from pipelines.store.location import Location
 from pipelines.tables import OutputFormat, write_table
+from pipelines.tables.columns import list_names
 from pipelines.tables.survey import Survey
 
 TOXICRAFT_SEEDS = 100  # as in the paper
@@ -43,10 +44,8 @@ def run_baseline(
         raise GenesError("--out must end in .parquet, .jsonl or .xlsx.")
     if out.exists():
         raise GenesError(f"{out} exists. Delete it, or choose another name.")
-    settings, is_toxicraft = (
-        ShippedSettings(None, with_preset(survey.named(settings))).unpack(),
-        settings.method == "toxicraft",
-    )
+    settings = ShippedSettings(None, with_preset(survey.named(settings))).unpack()
+    is_toxicraft = settings.method == "toxicraft"
     classes = _classes(settings, survey)
     sources = Sources(survey, settings, classes, limit or (TOXICRAFT_SEEDS if is_toxicraft else None))
     rows = _sendable(sources)
@@ -64,9 +63,9 @@ def run_baseline(
     # Opened first, so that a path that cannot be written costs no requests.
     with out.writing() as file:
         settings = calibrated(None, survey, sources.settings, classes, compare=False)
-        generator = _generator(
-            client, _with_traits(client, settings, rows) if is_toxicraft else settings, classes
-        )
+        if is_toxicraft:
+            settings = _with_traits(client, settings, rows)
+        generator = _generator(client, settings, classes)
         try:
             with console.progress("Asking", len(attempts)) as bar:
                 for some in batched(attempts, ROWS_A_STEP):
@@ -93,8 +92,7 @@ def _classes(settings: Settings, survey: Survey) -> Sequence[str]:
     if len(labels) == 1:
         raise GenesError("The input has one label. Name another with --to.")
     if settings.to and not is_known:
-        known = ", ".join(label if len(label) <= 30 else "(a long label)" for label in labels[:20])
-        raise GenesError(f"No row has the label {settings.to!r}. The labels are: {known}.")
+        raise GenesError(f"No row has the label {settings.to!r}. The labels are: {list_names(labels)}.")
     return labels
 
 

@@ -163,18 +163,14 @@ class Setup:
         """Training may write only over what a job trained into this very place. A copy is someone's own."""
         out = self._folder.location / DISCRIMINATOR
         mark, place = out / _TRAINED_HERE, hashlib.sha256(out.uri.encode()).digest()
-
-        def is_empty() -> bool:
-            return not any(one.is_file and one.base_name[0] != "." for one in out.entries(recursive=True))
-
         if self._trainer.base_models and not (mark.exists() and mark.read_bytes() == place):
             self._trainer.check_unused()
-            if is_empty():
+            if not out.has_files():
                 mark.write_bytes(place)
         try:
             yield
         finally:
-            if is_empty():
+            if not out.has_files():
                 mark.remove()
 
     @cached_property

@@ -11,6 +11,7 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.records import FLIP
+from pipelines.run.review import PERSON
 from pipelines.tables import find_column
 from pipelines.tables.columns import TRAIN
 from pipelines.tables.parts import texts
@@ -123,7 +124,7 @@ class AugmentedSet:
             "source_id": sources[self._id],
             "kind": kinds,
             "p_verified": [row.get("p_verified") for row in rewrites],
-            "corrected": [row.get("method") == "person" for row in rewrites],
+            "corrected": [row.get("method") == PERSON for row in rewrites],
         }
         return pa.table(columns, self.schema)
 

@@ -6,14 +6,13 @@ hold is saved in one file, and only then are its blocks written anew.
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, chain, groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
@@ -69,7 +68,10 @@ class Update:
         self._folder = run.location / ".update"
         self._whole, self._tries = self._folder / "whole.parquet", self._folder / "tries"
         self.new = RunFolder(self._tries / uuid.uuid4().hex)  # where the missing rows are to be generated
-        self._known.add(self._read_whole() if earlier.state == "updating" else run.read_candidates())
+        if earlier.state == "updating":
+            self._known.add([with_later_columns(self._whole.read_parquet(), _LARGE)])
+        else:
+            self._known.add(run.read_candidates())
         is_whole = earlier.state != "updating" and len(run.finished_blocks()) == earlier.blocks
         self._in_place = sum(map(len, self._known.tables)) if is_whole else 0
         texts = {text for text, _ in self._known.places}
@@ -90,8 +92,7 @@ class Update:
             review.save(run)  # format 1 knows its decisions by ids, which may now change
         if gone := {text for text, _ in self._known.places} - {row.text for row in self._rows}:
             remove_sources(run, manifest.id, gone)
-        with self._whole.writing() as file:
-            pq.write_table(whole, file)
+        self._whole.write_parquet(whole)
         manifest.state, manifest.updates = "updating", self._earlier.updates + 1
         manifest.revisions = sorted(whole["revision"].unique().to_pylist())
         starts = [0, *ends][: len(ends) : block_rows]
@@ -130,7 +131,3 @@ class Update:
         unmoved = int(np.cumprod(stays[: self._in_place]).sum())
         ends = list(accumulate(map(len, places.values())))
         return whole.set_column(SCHEMA.get_field_index("id"), "id", ids), ends, unmoved
-
-    def _read_whole(self) -> Iterator[pa.Table]:
-        with self._whole.open() as file:
-            yield with_later_columns(pq.read_table(file), _LARGE)

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.fs as pafs
+import pyarrow.parquet as pq
 
 from genes_core.errors import GenesError
 from pipelines.store.scratch import scratch_folder
@@ -64,6 +65,10 @@ class Location:
         selector = pafs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         return sorted(self.filesystem.get_file_info(selector), key=lambda entry: entry.path)
 
+    def has_files(self) -> bool:
+        """At any depth. Locks and other names that start with a dot do not count."""
+        return any(entry.is_file and entry.base_name[0] != "." for entry in self.entries(recursive=True))
+
     def open(self) -> pa.NativeFile:
         return self.filesystem.open_input_file(self.path)
 
@@ -76,6 +81,10 @@ class Location:
             return json.loads(self.read_bytes())
         except ValueError as error:
             raise GenesError(f"{self} is not valid JSON.") from error
+
+    def read_parquet(self) -> pa.Table:
+        with self.open() as file:
+            return pq.read_table(file)
 
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:
@@ -105,6 +114,10 @@ class Location:
 
     def write_json(self, value: Any) -> None:
         self.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    def write_parquet(self, table: pa.Table) -> None:
+        with self.writing() as file:
+            pq.write_table(table, file)
 
     def copy_to(self, destination: "Location") -> None:
         """Copies this file."""

@@ -1,5 +1,6 @@
 """What a resumable folder records of its job, and how a later job is compared with that."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -28,6 +29,10 @@ class Manifest:
 def as_json(value: Any) -> Any:
     """The value as a manifest gives it back."""
     return json.loads(json.dumps(value))
+
+
+def digest(value: Any, length: int = 32) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
 def differences(before: Any, now: Any, key: str = "") -> Iterator[str]:

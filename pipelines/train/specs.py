@@ -1,7 +1,5 @@
 """What each discriminator learns from: the label, or an attribute given the ones above it."""
 
-import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,8 +10,9 @@ import pyarrow as pa
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from genes_core.settings import Attribute, Preset, Settings, Training
+from pipelines.store.manifest import digest
 from pipelines.tables import find_column
-from pipelines.tables.parts import as_text
+from pipelines.tables.parts import texts
 from pipelines.tables.survey import Survey
 from pipelines.train.pairs import marks
 
@@ -37,8 +36,7 @@ class ModelSpec:
         """Equal digests give the same model."""
         # The three usual keys are left out, so that models of the first release are still recognised.
         unusual = [survey.reading] if len(survey.reading) > 3 else []
-        everything = [survey.fingerprint, survey.source.text, asdict(self), *unusual]
-        return hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:32]
+        return digest([survey.fingerprint, survey.source.text, asdict(self), *unusual])
 
     def examples(self, survey: Survey) -> Iterator[pa.Table]:
         """Texts and their classes, and an augmented set's marks. Rows with no text or value are left out."""
@@ -119,4 +117,4 @@ def _check_name(attribute: Attribute, taken: list[str]) -> None:
 
 
 def _cells(batch: pa.Table, column: str) -> list[str]:
-    return [(as_text(value) or "").strip() for value in batch[column].to_pylist()]
+    return [cell.strip() for cell in texts(batch[column])]

@@ -57,10 +57,7 @@ class Trainer:
         """Refuses a folder that holds anything but these very models."""
         records = [(spec, self._folder(spec.name) / RECORD) for spec in self.specs]
         same = [self._report(spec) is not None for spec, record in records if record.exists()]
-        has_files = any(
-            entry.is_file and entry.base_name[0] != "." for entry in self._out.entries(recursive=True)
-        )
-        if has_files and not (same and all(same)):
+        if self._out.has_files() and not (same and all(same)):
             raise GenesError(f"{self._out} holds another model or other files. Choose a new or empty folder.")
 
     def train(self, session: Session | None) -> dict[str, Any]:
