@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LEVEL = 0.95
-Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+UPPER = (1 + LEVEL) / 2  # the quantile at an interval's upper end
+Z = NormalDist().inv_cdf(UPPER)
 MAX_CELLS = 4_000_000  # of one block of resampling weights
 
 
@@ -50,9 +51,11 @@ def _wilson(value: float, count: float) -> Estimate:
 
 def mean(values: ArrayLike) -> Estimate:
     """With Student's interval."""
+    from scipy.special import stdtrit
+
     sample = np.asarray(values, float)
     value, count = float(sample.mean()), len(sample)
-    half = _student(count - 1) * float(sample.std(ddof=1)) / math.sqrt(count) if count > 1 else 0.0
+    half = float(stdtrit(count - 1, UPPER) * sample.std(ddof=1)) / math.sqrt(count) if count > 1 else 0.0
     return Estimate(value, value - half, value + half)
 
 
@@ -69,11 +72,9 @@ def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> Estimate:
     return Estimate(float(changes.mean()), max(centre - half, -1.0), min(centre + half, 1.0))
 
 
-def bootstrap(
-    statistic: Callable[[np.ndarray], float], size: int, resamples: int = 1000, seed: int = 0
-) -> Estimate | None:
+def bootstrap(statistic: Callable[[np.ndarray], float], size: int, resamples: int = 1000) -> Estimate | None:
     """`statistic` takes positions among `size` rows. One that scores two models there is a paired test."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     resampled = (statistic(rng.integers(size, size=size)) for _ in range(resamples))
     return from_draws(np.array([statistic(np.arange(size)), *resampled]))
 
@@ -92,7 +93,7 @@ def from_draws(draws: np.ndarray) -> Estimate | None:
     """The percentile interval, or None where the statistic is undefined (NaN)."""
     if np.isnan(draws[0]):
         return None
-    low, high = np.nanquantile(draws[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    low, high = np.nanquantile(draws[1:], [(1 - LEVEL) / 2, UPPER])
     return Estimate(float(draws[0]), float(low), float(high))
 
 
@@ -102,10 +103,3 @@ def joint(draws: np.ndarray) -> list[Estimate]:
     errors = np.abs(draws[:, 1:] - observed[:, None]) / np.maximum(spread, 1e-9)[:, None]
     margins = np.quantile(errors.max(axis=0), LEVEL) * spread
     return [Estimate(*row) for row in np.c_[observed, observed - margins, observed + margins].tolist()]
-
-
-def _student(freedom: int) -> float:
-    """Student's quantile. With t = sqrt(freedom) tan(angle), the density is cos(angle) ** (freedom - 1)."""
-    edges = np.linspace(0, min(math.pi / 2, 10 / math.sqrt(freedom)), 2001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(LEVEL * mass[-1], mass, edges[1:]))

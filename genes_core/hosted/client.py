@@ -77,10 +77,10 @@ class Client:
         self._session.mount(f"{address.scheme}://", adapter)
 
     @classmethod
-    def named(cls, name: str, concurrency: int | None = None) -> "Client":
+    def named(cls, name: str) -> "Client":
         """From URL#MODEL, as settings name a hosted model."""
         url, _, model = name.partition("#")
-        return cls(url, model, concurrency)
+        return cls(url, model)
 
     def reply(
         self, conversations: Sequence[Conversation], temperature: float, seeds: Sequence[int], **fields: Any
@@ -140,9 +140,8 @@ class Client:
                 return Reply("refused", "the endpoint's content filter stopped the request"), ""
             if named := {name for name in _OPTIONAL if name in sent and name in response.text}:
                 return self._post(body, refused | named)
-        return Reply("failed", f"HTTP {status}"), _ADVICE.get(
-            status, "Check the server and the model's name."
-        )
+        advice = _ADVICE.get(status, "Check the server and the model's name.")
+        return Reply("failed", f"HTTP {status}"), advice
 
 
 def _concurrency() -> int:

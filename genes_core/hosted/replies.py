@@ -36,9 +36,7 @@ class Reply(Generic[Answer]):
     outcome: Outcome
     reason: str = ""
     answer: Answer | None = None
-    openings: Mapping[str, float] = field(
-        default_factory=dict
-    )  # the likeliest first tokens' log-probabilities
+    first_tokens: Mapping[str, float] = field(default_factory=dict)  # the likeliest ones' log-probabilities
 
 
 DECLINED = Reply[Any]("refused", "the model declined")
@@ -97,8 +95,8 @@ def read_completion(body: bytes) -> Reply[str]:
     if choice.finish_reason == "length":
         return CUT_OFF
     tokens = (choice.logprobs and choice.logprobs.content) or []
-    openings = {one.token: one.logprob for first in tokens[:1] for one in first.top_logprobs or ()}
-    return Reply("answered", "", _THOUGHTS.sub("", choice.message.content or "").strip(), openings)
+    first_tokens = {one.token: one.logprob for first in tokens[:1] for one in first.top_logprobs or ()}
+    return Reply("answered", "", _THOUGHTS.sub("", choice.message.content or "").strip(), first_tokens)
 
 
 def read_json(reply: Reply[Any], shape: type[Shape]) -> Reply[Shape]:
@@ -118,10 +116,12 @@ def log_odds_of_yes(reply: Reply[str]) -> float:
     said = _first_word(reply.answer or "")
     if said not in ("yes", "no"):
         return 0.0
-    found = {word: [p for t, p in reply.openings.items() if _first_word(t) == word] for word in ("yes", "no")}
+    found = {
+        word: [p for t, p in reply.first_tokens.items() if _first_word(t) == word] for word in ("yes", "no")
+    }
     if not found[said]:  # it thought aloud first, or the endpoint gives no probabilities
         return PLAIN_ANSWER_LOG_ODDS if said == "yes" else -PLAIN_ANSWER_LOG_ODDS
-    least = min(reply.openings.values())  # a word that is not listed is no likelier than this
+    least = min(reply.first_tokens.values())  # a word that is not listed is no likelier than this
     yes, no = (np.logaddexp.reduce(own or [least]) for own in found.values())
     return float(np.clip(yes - no, -30, 30))  # some endpoints write -9999 for a token that they rule out
 

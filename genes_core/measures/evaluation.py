@@ -9,17 +9,16 @@ import numpy as np
 from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.guides.requirement import requirements
-from genes_core.intervals import Estimate
 from genes_core.labels import class_index, target_classes
 from genes_core.measures.bertscore import bertscores
 from genes_core.measures.bleu import bleu2
-from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL, PairScore, confirmation, signature, summarize
+from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL, PairScore, summarize
 from genes_core.models.store import ModelStore
 from genes_core.records import Pair
 from genes_core.settings import Settings
 from genes_core.text.edits import added_words, words_changed
 
-__all__ = ["Estimate", "Evaluator", "Pair", "PairScore", "confirmation", "summarize"]
+__all__ = ["Evaluator", "Pair", "summarize"]
 
 PAIRS_AT_ONCE = 256  # bounds the memory that token embeddings take
 
@@ -40,7 +39,6 @@ class Evaluator:
         # Verdicts sit on thresholds, and a published figure should not depend on the processor.
         self._exact = ModelStore("float32")
         self._requirements = requirements(settings, self._store.classifier) if settings.discriminator else []
-        self.signature = signature(self._settings, judge, language_model)
         if judge:
             self._exact.classifier(judge)
 

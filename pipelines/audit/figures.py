@@ -107,10 +107,8 @@ class Predictions:
     def _robustness(self, test: pd.DataFrame, swapped: pd.Series) -> dict[str, Any]:
         """Macro-F1 on the rows that a swap changes, before and after it."""
         rows = test.loc[swapped.index]
-        truth, both = (
-            rows["label"].to_numpy(),
-            (self._of(texts).argmax(-1) for texts in (rows["text"], swapped)),
-        )
+        truth = rows["label"].to_numpy()
+        both = (self._of(texts).argmax(-1) for texts in (rows["text"], swapped))
         arms = {
             arm: {
                 "macro_f1_before": float(np.mean([macro_f1(truth, seed) for seed in before])),

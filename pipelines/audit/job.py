@@ -43,21 +43,19 @@ def run_audit(
     lexica = load_lexica({name: _read_lexicon(path) for name, path in settings.lexica.items()})
     study = prepare_study(read_inputs(files, settings.positive), lexica, settings)
     blank = unfitted(local_model(settings.classifier)) if runs_code(settings.classifier) else None
-    models = filter(
-        None, ("" if settings.linear or blank is not None else settings.classifier, settings.mauve)
-    )
+    is_encoder = not settings.linear and blank is None
+    models = filter(None, (settings.classifier if is_encoder else "", settings.mauve))
     revisions = {name: find_model(local_model(name)).revision for name in models}
     arms = plan_arms(study, settings)
     (out / "fits" / ".keep").write_bytes(b"")  # an unwritable folder fails now, not after the first fit
 
     with hold(out), ray_session(address) as session:
         tasks = len(arms) * settings.seeds
+        runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
         if settings.linear:
-            runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
             fits, searched = fit_linear_arms(arms, study, settings, runner)
             parameters = asdict(searched)
         elif blank is not None:
-            runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
             fits, parameters = fit_pipeline_arms(arms, study, settings, runner, blank), {}
         else:
             settings = replace(settings, preset=with_preset(Settings(preset=settings.preset), session).preset)

@@ -34,10 +34,8 @@ def measure(
     present = is_true.any(axis=1)
     if_positives = 1.0 if present[positive] else np.nan
     with np.errstate(invalid="ignore"):
-        recall, precision = (
-            hits[positive] / actual[positive],
-            hits[positive] / np.maximum(guessed[positive], 1),
-        )
+        recall = hits[positive] / actual[positive]
+        precision = hits[positive] / np.maximum(guessed[positive], 1)
         auc, rates = _auc(probabilities[:, positive], ~harmless, weights), alarms[::2] / alarms[1::2]
     macro = f1[present].mean(axis=0)
     return np.stack([macro, f1[positive] * if_positives, recall, precision * if_positives, auc, *rates])

@@ -78,15 +78,11 @@ def capacity(resource: str) -> int:
     """How much of "CPU", "GPU" or "memory" there is, or is known to come once the autoscaler adds nodes."""
     config = _launcher_config()
     most_nodes = config.get("max_workers", 0)
-    limit = sum(
-        kind.get("resources", {}).get(resource, 0)
-        * (
-            1
-            if name == config.get("head_node_type")
-            else min(kind.get("max_workers", most_nodes), most_nodes)
-        )
-        for name, kind in config.get("available_node_types", {}).items()
-    )
+    limit = 0
+    for name, kind in config.get("available_node_types", {}).items():
+        is_head = name == config.get("head_node_type")
+        nodes = 1 if is_head else min(kind.get("max_workers", most_nodes), most_nodes)
+        limit += nodes * kind.get("resources", {}).get(resource, 0)
     return int(max(ray.cluster_resources().get(resource, 0), limit))
 
 

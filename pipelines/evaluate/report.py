@@ -3,12 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from pipelines.console import counted
-
-if TYPE_CHECKING:
-    from pipelines.evaluate.scoring import Evaluation
+from pipelines.evaluate.scoring import Evaluation
 
 TITLES = {
     "judge_confirms": "Kept twins that the judge confirms",
@@ -34,7 +31,7 @@ PARTS = {"judge_confirms": "made", "judge_accuracy": "labelled", "flip_rate": "a
 FORMATS = {"bertscore": ".3f", "bleu2": ".3f", "words_changed": ".1f"}  # the rest are shares
 
 
-def as_json(evaluations: Sequence["Evaluation"]) -> str:
+def as_json(evaluations: Sequence[Evaluation]) -> str:
     # `asdict` would take a Counter for a list of pairs.
     values = {
         one.name: vars(one) | {"measures": {name: asdict(value) for name, value in one.measures.items()}}
@@ -43,7 +40,7 @@ def as_json(evaluations: Sequence["Evaluation"]) -> str:
     return json.dumps(values, indent=2, ensure_ascii=False)
 
 
-def table_lines(evaluations: Sequence["Evaluation"]) -> list[str]:
+def table_lines(evaluations: Sequence[Evaluation]) -> list[str]:
     rows = [
         ["", *(one.name for one in evaluations)],
         ["Rows attempted", *(f"{one.rows:,}" for one in evaluations)],
@@ -73,7 +70,7 @@ def table_lines(evaluations: Sequence["Evaluation"]) -> list[str]:
     ]
 
 
-def _cell(evaluation: "Evaluation", name: str) -> str:
+def _cell(evaluation: Evaluation, name: str) -> str:
     if (estimate := evaluation.measures.get(name)) is None:
         return "-"
     format = FORMATS.get(name, ".1%")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import groupby
 from typing import Protocol
 
 import pyarrow as pa
@@ -14,7 +13,6 @@ import ray.data
 
 from genes_core.errors import GenesError
 from genes_core.hosted.client import EndpointDown
-from genes_core.records import Row
 from pipelines.cluster.pool import Pool
 from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
@@ -32,11 +30,6 @@ class Tasks(Protocol):
     def __len__(self) -> int: ...
 
     def run(self, task: int, worker: Worker) -> pa.Table: ...
-
-
-def blocks_of(task: pa.Table) -> Iterator[tuple[int, list[Row]]]:
-    for number, records in groupby(task.to_pylist(), key=lambda record: record["block"]):
-        yield number, [Row(record["id"], record["text"], record["label"]) for record in records]
 
 
 @contextmanager

@@ -4,14 +4,15 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import ray
 
 from genes_core.errors import GenesError
+from genes_core.records import Row
 from pipelines.cluster.shared_folders import SHARE_IT
-from pipelines.job.executor import blocks_of
 from pipelines.job.plan import TASK_SCHEMA
 from pipelines.job.worker import Worker
 from pipelines.run.candidates import as_table
@@ -48,7 +49,7 @@ class FolderTasks:
                 reader = pq.ParquetFile(file, metadata=self._footer)
                 self._footer = reader.metadata
                 rows = reader.read_row_group(task, use_threads=False)
-            for number, block in blocks_of(rows):
+            for number, block in _blocks_of(rows):
                 if not self._run.has_block(number):  # a task runs again after its actor's death
                     self._run.write_block(number, as_table(worker.generate(number, block)))
         return pa.table({"rows": [len(rows)]})
@@ -89,7 +90,7 @@ class MemoryTasks:
         return len(self._tasks)
 
     def run(self, task: int, worker: Worker) -> pa.Table:
-        blocks = blocks_of(ray.get(self._tasks[task]))
+        blocks = _blocks_of(ray.get(self._tasks[task]))
         return pa.concat_tables(as_table(worker.generate(number, rows)) for number, rows in blocks)
 
 
@@ -102,3 +103,8 @@ class TimedTasks(MemoryTasks):
         return table.append_column(
             "seconds", pa.repeat((time.perf_counter() - started) / len(table), len(table))
         )
+
+
+def _blocks_of(task: pa.Table) -> Iterator[tuple[int, list[Row]]]:
+    for number, records in groupby(task.to_pylist(), key=lambda record: record["block"]):
+        yield number, [Row(record["id"], record["text"], record["label"]) for record in records]

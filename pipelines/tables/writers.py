@@ -28,8 +28,6 @@ def write_table(
 ) -> None:
     """Writes the batches as one table, and leaves `sink` open."""
     writers: dict[str, Any] = {"parquet": _write_parquet, "jsonl": _write_jsonl, "xlsx": write_xlsx}
-    if format not in writers:
-        raise GenesError(f"The format must be one of {', '.join(writers)}, not {format!r}.")
     writers[format]((batch.select(schema.names).cast(schema) for batch in batches), schema, sink)
 
 

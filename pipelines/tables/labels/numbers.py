@@ -75,10 +75,8 @@ class Numbers(Labelling):
     def twin(self, label: str, source: Cells, changes: Changes) -> Cells:
         if self._is_vote:
             return {name: str(int(label_key(name) == label_key(label))) for name in self._columns}
-        if (
-            len(self._columns) == 1 and label_key(label) not in self._labels
-        ):  # in format 1, scores were classes
-            return {self._flip: label}
+        if len(self._columns) == 1 and label_key(label) not in self._labels:
+            return {self._flip: label}  # in format 1, scores were classes
         cells = {self._flip: self._cells[label_key(label) == label_key(self._labels[1])]}
         for name in self.others if changes is not None else ():
             value = _number(source[name])
