@@ -37,7 +37,7 @@ def fit_encoder(
         balance=weighted,
     )
     with mixed_precision():
-        log_probs = classifier.log_probs(list(study.asked))
+        log_probs = classifier.log_probs(list(study.test_texts))
     result = {"probabilities": np.exp(log_probs).astype(np.float32)}
     if explain:
         texts = study.validation["text"].sample(frac=1, random_state=seed)[: settings.explained_rows]

@@ -68,7 +68,7 @@ class Predictions:
 
     def _of(self, texts: pd.Series) -> np.ndarray:
         """Probabilities [arms, seeds, texts, classes]."""
-        return self._probabilities[:, :, self._study.asked.get_indexer(texts)]
+        return self._probabilities[:, :, self._study.test_texts.get_indexer(texts)]
 
     def _right(self, table: pd.DataFrame) -> np.ndarray:
         return self._of(table["text"]).argmax(-1) == table["label"].to_numpy()

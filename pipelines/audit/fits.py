@@ -15,19 +15,19 @@ from pipelines.audit.linear import GRID, Linear, Parameters
 from pipelines.audit.pipeline import fit_pipeline
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import Study
-from pipelines.audit.tasks import Runner, Task, task_key
+from pipelines.audit.tasks import CachedRunner, Task, task_key
 from pipelines.cluster.shipping import ShippedModel
 
 MAUVE_ROWS = 500
 
-# For each arm and seed: `probabilities` of `study.asked`, and `words` and `weights` if worked out.
+# For each arm and seed: `probabilities` of `study.test_texts`, and `words` and `weights` if worked out.
 Fits = dict[str, list[Arrays]]
 
 
 def fit_linear_arms(
-    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: Runner
+    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: CachedRunner
 ) -> tuple[Fits, Parameters]:
-    linear, keys = ray.put(Linear(study, study.asked)), _Keys(study)
+    linear, keys = ray.put(Linear(study, study.test_texts)), _Keys(study)
     if settings.c is None:
         # One search, on the originals, serves every arm: otherwise a gain could come from the parameters.
         rows = np.arange(study.n_originals)
@@ -41,7 +41,7 @@ def fit_linear_arms(
 
     def task(arm: Arm, seed: int) -> Task:
         rows = training_rows(arm, study, seed)  # seeds that pick the same rows share a fit
-        key = task_key("linear", keys.of(rows), keys.asked, arm.weighted, asdict(parameters))
+        key = task_key("linear", keys.of(rows), keys.tests, arm.weighted, asdict(parameters))
         return Task(key, Linear.fit, (linear, rows, arm.weighted, parameters))
 
     return _fit_all("Fitting", task, arms, settings, runner), parameters
@@ -51,7 +51,7 @@ def fit_encoder_arms(
     arms: Sequence[Arm],
     study: Study,
     settings: AuditSettings,
-    runner: Runner,
+    runner: CachedRunner,
     base: ShippedModel,
     revision: str,
 ) -> Fits:
@@ -62,7 +62,7 @@ def fit_encoder_arms(
         rows, explain = training_rows(arm, study, seed), seed == settings.seed and not arm.parent
         options = (arm.weighted, seed, explain)
         key = task_key(
-            "encoder", keys.of(rows), keys.asked, training, options, explain * settings.explained_rows
+            "encoder", keys.of(rows), keys.tests, training, options, explain * settings.explained_rows
         )
         return Task(key, _fit_encoder, (*shared, rows, *options))
 
@@ -70,28 +70,32 @@ def fit_encoder_arms(
 
 
 def fit_pipeline_arms(
-    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: Runner, blank: Any
+    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: CachedRunner, pipeline: Any
 ) -> Fits:
-    shared, keys = (ray.put(study), ray.put(blank)), _Keys(study)
-    recipe = joblib.hash(blank)
+    shared, keys = (ray.put(study), ray.put(pipeline)), _Keys(study)
+    fingerprint = joblib.hash(pipeline)
 
     def task(arm: Arm, seed: int) -> Task:
         rows = training_rows(arm, study, seed)
-        key = task_key("pipeline", keys.of(rows), keys.asked, recipe, arm.weighted, seed)
+        key = task_key("pipeline", keys.of(rows), keys.tests, fingerprint, arm.weighted, seed)
         return Task(key, fit_pipeline, (*shared, rows, arm.weighted, seed))
 
     return _fit_all("Fitting", task, arms, settings, runner)
 
 
 def _fit_all(
-    doing: str, task: Callable[[Arm, int], Task], arms: Sequence[Arm], settings: AuditSettings, runner: Runner
+    doing: str,
+    task: Callable[[Arm, int], Task],
+    arms: Sequence[Arm],
+    settings: AuditSettings,
+    runner: CachedRunner,
 ) -> Fits:
     results = iter(runner.run(doing, [task(arm, seed) for arm in arms for seed in settings.each_seed]))
     return {arm.name: [next(results) for _ in settings.each_seed] for arm in arms}
 
 
 def compare_domains(
-    study: Study, seed: int, runner: Runner, model: ShippedModel, revision: str
+    study: Study, seed: int, runner: CachedRunner, model: ShippedModel, revision: str
 ) -> dict[str, dict[str, float]]:
     """MAUVE of the originals, and of each set of counterfactuals, with each test set."""
     texts = study.rows["text"]
@@ -111,7 +115,7 @@ class _Keys:
 
     def __init__(self, study: Study) -> None:
         self._rows = pd.util.hash_pandas_object(study.rows, index=False).to_numpy()
-        self.asked = task_key(list(study.asked), study.classes, study.positive)
+        self.tests = task_key(list(study.test_texts), study.classes, study.positive)
 
     def of(self, rows: np.ndarray) -> str:
         return task_key(self._rows[rows].tobytes().hex())

@@ -18,7 +18,7 @@ from pipelines.audit.pipeline import unfitted
 from pipelines.audit.report import render_report
 from pipelines.audit.settings import AuditSettings
 from pipelines.audit.study import prepare_study
-from pipelines.audit.tasks import Runner
+from pipelines.audit.tasks import CachedRunner
 from pipelines.cluster.model_cache import local_model
 from pipelines.cluster.pool import plan_pool, with_preset
 from pipelines.cluster.shared_folders import check_lasting
@@ -42,8 +42,8 @@ def run_audit(
     _check(out, settings)
     lexica = load_lexica({name: _read_lexicon(path) for name, path in settings.lexica.items()})
     study = prepare_study(read_inputs(files, settings.positive), lexica, settings)
-    blank = unfitted(local_model(settings.classifier)) if runs_code(settings.classifier) else None
-    is_encoder = not settings.linear and blank is None
+    pipeline = unfitted(local_model(settings.classifier)) if runs_code(settings.classifier) else None
+    is_encoder = not settings.linear and pipeline is None
     models = filter(None, (settings.classifier if is_encoder else "", settings.mauve))
     revisions = {name: find_model(local_model(name)).revision for name in models}
     arms = plan_arms(study, settings)
@@ -51,16 +51,16 @@ def run_audit(
 
     with hold(out), ray_session(address) as session:
         tasks = len(arms) * settings.seeds
-        runner = Runner(out / "fits", {"num_cpus": 1}, workers or tasks)
+        runner = CachedRunner(out / "fits", {"num_cpus": 1}, workers or tasks)
         if settings.linear:
             fits, searched = fit_linear_arms(arms, study, settings, runner)
             parameters = asdict(searched)
-        elif blank is not None:
-            fits, parameters = fit_pipeline_arms(arms, study, settings, runner, blank), {}
+        elif pipeline is not None:
+            fits, parameters = fit_pipeline_arms(arms, study, settings, runner, pipeline), {}
         else:
             settings = replace(settings, preset=with_preset(Settings(preset=settings.preset), session).preset)
             pool = plan_pool(session, settings.preset, tasks, workers)
-            runner = Runner(out / "fits", pool.resources, pool.most_workers)
+            runner = CachedRunner(out / "fits", pool.resources, pool.most_workers)
             base, revision = ship_model(session, settings.classifier), revisions[settings.classifier]
             fits, parameters = fit_encoder_arms(arms, study, settings, runner, base, revision), {}
         mauve = {}

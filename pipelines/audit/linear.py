@@ -36,11 +36,14 @@ GRID = [Parameters(*point) for point in product(STOP_WORDS, ("l2", "l1"), (1.0, 
 class Linear:
     """Counts words once. Each fit then uses only the words and frequencies of its own training rows."""
 
-    def __init__(self, study: Study, asked: Iterable[str]) -> None:
+    def __init__(self, study: Study, test_texts: Iterable[str]) -> None:
         vectorizer = CountVectorizer(dtype=np.float64)
         if not any(map(vectorizer.build_analyzer(), study.rows["text"][: study.n_originals])):
             raise GenesError("The training texts hold no words. Check --text-column.")
-        self.counts, self.asked = vectorizer.fit_transform(study.rows["text"]), vectorizer.transform(asked)
+        self.counts, self.test_counts = (
+            vectorizer.fit_transform(study.rows["text"]),
+            vectorizer.transform(test_texts),
+        )
         self.vocabulary = vectorizer.get_feature_names_out()
         self.allowed = {name: ~pd.Index(self.vocabulary).isin(stop) for name, stop in STOP_WORDS.items()}
         self.labels, self.sources = study.rows["label"].to_numpy(), study.rows["source"].to_numpy()
@@ -60,8 +63,8 @@ class Linear:
     def fit(self, rows: np.ndarray, weighted: bool, parameters: Parameters) -> Arrays:
         columns = self._columns(rows, parameters)
         model = self._train(rows, columns, weighted, parameters)
-        probabilities = np.zeros((self.asked.shape[0], self.n_classes), np.float32)
-        probabilities[:, model.classes_] = model.predict_proba(self.asked[:, columns])
+        probabilities = np.zeros((self.test_counts.shape[0], self.n_classes), np.float32)
+        probabilities[:, model.classes_] = model.predict_proba(self.test_counts[:, columns])
         weights = np.array([one.coef_[0] for one in model[-1].estimators_])  # just one, for two labels
         weights = np.r_[-weights, weights] if len(weights) == 1 else weights
         towards = (model.classes_ == self.positive) @ weights

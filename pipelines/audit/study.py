@@ -45,7 +45,7 @@ class Study:
     swapped: dict[str, dict[str, pd.Series]]  # by test set and kind of swap, under their rows' index
 
     @cached_property
-    def asked(self) -> pd.Index:
+    def test_texts(self) -> pd.Index:
         """Every text that a fitted model is asked about."""
         parts = [table["text"] for table in (self.validation, *self.tests.values())]
         parts += [texts for kinds in self.swapped.values() for texts in kinds.values()]

@@ -30,7 +30,7 @@ def task_key(*parts: Any) -> str:
 
 
 @dataclass
-class Runner:
+class CachedRunner:
     """Only the driver reads and writes `folder`, so workers need no access to it."""
 
     folder: Location

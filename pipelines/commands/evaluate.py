@@ -48,13 +48,13 @@ def evaluate(
     from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL
     from pipelines import console
     from pipelines.evaluate import report
+    from pipelines.evaluate.pair_sets import load_pair_set
     from pipelines.evaluate.scoring import evaluate_all
-    from pipelines.evaluate.subjects import load_subject
 
     rater = Client(rater_endpoint, rater_model, concurrency) if rater_endpoint else None
-    subjects = [load_subject(path, chosen, limit) for path in dict.fromkeys(paths)]
+    pair_sets = [load_pair_set(path, chosen, limit) for path in dict.fromkeys(paths)]
     evaluations = evaluate_all(
-        subjects, judge, language_model or JUDGING_LANGUAGE_MODEL, rater, workers, address
+        pair_sets, judge, language_model or JUDGING_LANGUAGE_MODEL, rater, workers, address
     )
     if as_json:
         print(report.as_json(evaluations))

@@ -1,4 +1,4 @@
-"""Rates each subject's rows, and scores them on the workers."""
+"""Rates each set's pairs, and scores them on the workers."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from pipelines.cluster.pool import with_preset
 from pipelines.cluster.runner import LEAST_ROWS_IN_A_SHARE, Progress, in_steps, map_rows
 from pipelines.cluster.shipping import ShippedModel, ShippedSettings, discriminators, ship_model
 from pipelines.evaluate.judge import check_judge, is_one_of
-from pipelines.evaluate.subjects import NO_TEXT, Subject
+from pipelines.evaluate.pair_sets import NO_TEXT, PairSet
 from pipelines.ray_session import cluster_address, ray_session
 
 ROWS_A_STEP = 128
@@ -43,7 +43,7 @@ class Evaluation:
 
 
 def evaluate_all(
-    subjects: Sequence[Subject],
+    pair_sets: Sequence[PairSet],
     judge: str,
     language_model: str,
     rater: Client | None,
@@ -51,16 +51,16 @@ def evaluate_all(
     address: str | None = None,
 ) -> list[Evaluation]:
     find_model(local_model(language_model))
-    judges = [_checked_judge(subject, judge) for subject in subjects]
-    is_shared = workers != 1 and sum(len(one.attempts) for one in subjects) >= 2 * LEAST_ROWS_IN_A_SHARE
+    judges = [_checked_judge(pair_set, judge) for pair_set in pair_sets]
+    is_shared = workers != 1 and sum(len(one.attempts) for one in pair_sets) >= 2 * LEAST_ROWS_IN_A_SHARE
     evaluations = []
     with ExitStack() as stack:
         session = stack.enter_context(ray_session(address)) if is_shared or cluster_address(address) else None
-        needs = [with_preset(_for_measuring(one.settings), session) for one in subjects]
+        needs = [with_preset(_for_measuring(one.settings), session) for one in pair_sets]
         for (settings, its_judge), group in groupby(
-            zip(needs, judges, subjects, strict=True), lambda x: x[:2]
+            zip(needs, judges, pair_sets, strict=True), lambda x: x[:2]
         ):
-            alike = [subject for *_, subject in group]
+            alike = [pair_set for *_, pair_set in group]
             ratings = [_rate(one.attempts, rater) for one in alike]  # first: a wrong key should not wait
             models = [ship_model(session, name) for name in (its_judge, language_model)]
             rows, shipped = [row for one in alike for row in one.attempts], ShippedSettings(session, settings)
@@ -77,26 +77,26 @@ def evaluate_all(
     return evaluations
 
 
-def _checked_judge(subject: Subject, judge: str) -> str:
-    """Checks all of the subject's models and labels, and gives the judge if it may judge these pairs."""
-    settings, labels = subject.settings, {attempt.label for attempt in subject.attempts}
+def _checked_judge(pair_set: PairSet, judge: str) -> str:
+    """Checks all of the set's models and labels, and gives the judge if it may judge these pairs."""
+    settings, labels = pair_set.settings, {attempt.label for attempt in pair_set.attempts}
     classifiers = [find_classifier(local_model(name)) for name in discriminators(settings)]
     if settings.discriminator:
         target_classes(labels, classifiers[0].classes, settings.label_map)
     elif not judge:
         console.note(
-            f"{subject.name} has no discriminator of its own: flip rates need --discriminator or --judge."
+            f"{pair_set.name} has no discriminator of its own: flip rates need --discriminator or --judge."
         )
-    verifier = subject.verifier
+    verifier = pair_set.verifier
     if judge and (
         judge == verifier or is_one_of(judge, [verifier] if verifier and not runs_code(verifier) else [])
     ):
         raise GenesError(
-            f"The judge is the verifier that chose the twins of {subject.name}. Name another model."
+            f"The judge is the verifier that chose the twins of {pair_set.name}. Name another model."
         )
-    if judge and is_one_of(judge, subject.guides, subject.revisions):
+    if judge and is_one_of(judge, pair_set.guides, pair_set.revisions):
         console.note(
-            f"Warning: the judge is the guiding discriminator of {subject.name}, so it says nothing new. "
+            f"Warning: the judge is the guiding discriminator of {pair_set.name}, so it says nothing new. "
             "Usable needs a judge that took no part, and is left out."
         )
         return ""
@@ -140,8 +140,8 @@ def _rate(attempts: Sequence[Pair], rater: Client | None) -> Ratings:
     return ratings
 
 
-def _evaluation(subject: Subject, scores: list[PairScore], ratings: Ratings, signed: str) -> Evaluation:
-    attempts = subject.attempts
+def _evaluation(pair_set: PairSet, scores: list[PairScore], ratings: Ratings, signed: str) -> Evaluation:
+    attempts = pair_set.attempts
     scores = [replace(score, rating=rating) for score, (_, rating) in zip(scores, ratings, strict=True)]
     written = summarize([s for s, one in zip(scores, attempts, strict=True) if one.status not in NO_TEXT])
     measures = confirmation(attempts, scores)
@@ -149,4 +149,4 @@ def _evaluation(subject: Subject, scores: list[PairScore], ratings: Ratings, sig
     measures |= {name: written[name] for name in MEANS if name in written}
     statuses = Counter[str](attempt.status for attempt in attempts)
     outcomes = Counter(outcome for outcome, _ in ratings if outcome)
-    return Evaluation(subject.name, len(attempts), subject.skipped, statuses, outcomes, measures, signed)
+    return Evaluation(pair_set.name, len(attempts), pair_set.skipped, statuses, outcomes, measures, signed)

@@ -21,13 +21,13 @@ def select(candidates: Candidates, export: Export, original_rows: int, seed: int
         chosen = _best(chosen, _confidence, export.top_n)
     if export.mix is not None:
         most = int(original_rows * export.mix / (1 - export.mix) + 1e-6)
-        chosen = _best(chosen, partial(_lot, seed), most)
+        chosen = _best(chosen, partial(_draws, seed), most)
     return chosen()
 
 
 def random_sample(candidates: Candidates, size: int, seed: int) -> Iterator[pa.Table]:
     """Of the kept rows. A smaller sample is a part of a larger one."""
-    return _best(partial(_eligible, candidates, 0), partial(_lot, f"sample {seed}"), size)()
+    return _best(partial(_eligible, candidates, 0), partial(_draws, f"sample {seed}"), size)()
 
 
 def _eligible(candidates: Candidates, threshold: float) -> Iterator[pa.Table]:
@@ -62,7 +62,7 @@ def _confidence(table: pa.Table) -> np.ndarray:
     return pc.if_else(pc.equal(table["method"], PERSON), 1.0, scores).fill_null(0).to_numpy().copy()
 
 
-def _lot(seed: int | str, table: pa.Table) -> np.ndarray:
+def _draws(seed: int | str, table: pa.Table) -> np.ndarray:
     """A seeded draw for each row, so that a smaller mix is a subset of a larger one."""
     digests = (hashlib.blake2b(ascii((seed, key)).encode(), digest_size=6).digest() for key in _keys(table))
     return np.array([int.from_bytes(digest) for digest in digests], float)

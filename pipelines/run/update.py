@@ -28,7 +28,7 @@ from pipelines.run.workbook import remove_sources
 _LARGE = pa.schema((one.name, pa.large_string() if one.type == pa.string() else one.type) for one in SCHEMA)
 
 
-class Known:
+class KnownCandidates:
     """Candidates in memory. They are found by their source's text and label, never by position."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class Update:
     """`rows` are all that could be sources now. Nothing is written before `finish`, except in `new`."""
 
     def __init__(self, run: RunFolder, earlier: RunManifest, rows: Iterable[Row]) -> None:
-        self._run, self._earlier, self._rows, self._known = run, earlier, list(rows), Known()
+        self._run, self._earlier, self._rows, self._known = run, earlier, list(rows), KnownCandidates()
         self._folder = run.location / ".update"
         self._whole, self._tries = self._folder / "whole.parquet", self._folder / "tries"
         self.new = RunFolder(self._tries / uuid.uuid4().hex)  # where the missing rows are to be generated

@@ -8,7 +8,7 @@ import pytest
 from genes_core import Pair, Settings
 from genes_core.settings import Calibration, Check
 from pipelines.config import Config, dump_config
-from pipelines.evaluate.subjects import load_subject
+from pipelines.evaluate.pair_sets import load_pair_set
 from tests.support.chat_server import chat_server, completion
 from tests.support.rudeness import RUDENESS
 from tests.support.sample_run import write_run
@@ -110,7 +110,7 @@ def test_a_moved_run_finds_its_discriminator_and_a_limit_samples(tmp_path):
     run = make_run(tmp_path / "moved", tiny_settings(discriminator=str(tmp_path / "gone" / "discriminator")))
     (tmp_path / "moved" / "discriminator").mkdir()
     (tmp_path / "moved" / "discriminator" / "config.json").touch()
-    subject = load_subject(run, Config(), limit=2)
+    subject = load_pair_set(run, Config(), limit=2)
     assert (subject.settings.discriminator, len(subject.attempts)) == (f"{run}/discriminator", 2)
 
 
@@ -129,7 +129,7 @@ def test_mistakes_are_refused(genes, run, options, message):
 
 def test_a_runs_word_alone_loads_no_code(tmp_path):
     run = make_run(tmp_path / "run", tiny_settings(discriminator="someones_module:predict"))
-    subject = load_subject(run, Config(), None)
+    subject = load_pair_set(run, Config(), None)
     assert not subject.settings.discriminator and not subject.guides
-    named = load_subject(run, Config(Settings(discriminator="someones_module:predict")), None)
+    named = load_pair_set(run, Config(Settings(discriminator="someones_module:predict")), None)
     assert named.settings.discriminator == "someones_module:predict"

@@ -4,7 +4,7 @@ import openpyxl
 import pyarrow.parquet as pq
 
 from pipelines.config import Config, load_config
-from pipelines.evaluate.subjects import load_subject
+from pipelines.evaluate.pair_sets import load_pair_set
 from pipelines.store.location import Location
 from pipelines.sweep.folder import SweepFolder
 
@@ -21,7 +21,7 @@ def test_a_run_is_shown_reviewed_and_exported_as_before(released, genes):
     assert openpyxl.load_workbook("run/review.xlsx").active.max_row == len(before) + 1
     outcome = genes("export", "run", "--input", "comments.csv")
     assert (outcome.code, twins()) == (0, before), outcome.err
-    assert load_subject("run", Config(), None).settings.discriminator == "/data/model"
+    assert load_pair_set("run", Config(), None).settings.discriminator == "/data/model"
 
 
 def test_its_own_command_finds_a_run_finished(released, genes):

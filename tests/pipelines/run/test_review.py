@@ -8,8 +8,8 @@ import pytest
 
 from genes_core import Pair
 from pipelines.config import Config
+from pipelines.evaluate.pair_sets import load_pair_set
 from pipelines.evaluate.pairs import load_pairs
-from pipelines.evaluate.subjects import load_subject
 from pipelines.run.review import Decision
 from pipelines.run.workbook import read_marks
 from tests.support.awkward_texts import AWKWARD
@@ -42,7 +42,7 @@ def test_every_later_command_honours_a_review_until_it_is_dropped(export, genes,
     assert genes("augment", "comments.csv", "--config", "genes.yaml", "--out", "run", "--top-n", 9).code == 0
     assert pq.read_table("run/augmented.parquet")["source_id"].drop_null().to_pylist() == ids
     assert [pair.id for pair in load_pairs("run", kept_only=True)] == ids
-    assert [pair.id for pair in load_subject("run", Config(), None).attempts] == ids
+    assert [pair.id for pair in load_pair_set("run", Config(), None).attempts] == ids
 
     assert export("--drop-review") == export() == everything
 

@@ -22,7 +22,7 @@ NO_TEXT = ("refused", "malformed", "failed", "rejected")
 
 
 @dataclass(frozen=True)
-class Subject:
+class PairSet:
     name: str
     attempts: list[Pair]  # where no text came of one, its text is its source
     skipped: int  # rows with nothing to work on, which were not attempted
@@ -32,7 +32,7 @@ class Subject:
     verifier: str = ""  # of a run that had one
 
 
-def load_subject(path: str, config: Config, limit: int | None) -> Subject:
+def load_pair_set(path: str, config: Config, limit: int | None) -> PairSet:
     pairs = load_pairs(path, kept_only=False, columns=config.columns)
     pairs = [pair for pair in pairs if pair.kind == FLIP] or pairs  # neighbours aim at no other label
     attempts = [_attempt(pair) for pair in pairs if pair.status != "skipped"]
@@ -49,7 +49,7 @@ def load_subject(path: str, config: Config, limit: int | None) -> Subject:
     sample = _sample(attempts, limit, config.settings.seed) if limit else attempts
     verifier = own.models.verifier if own and own.calibration and own.calibration.checks else ""
     revisions = list(RunFolder.at(path).manifest().models.values()) if own else []
-    return Subject(path, sample, len(pairs) - len(attempts), settings, guides, revisions, verifier)
+    return PairSet(path, sample, len(pairs) - len(attempts), settings, guides, revisions, verifier)
 
 
 def _attempt(pair: Pair) -> Pair:
