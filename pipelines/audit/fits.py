@@ -24,74 +24,65 @@ MAUVE_ROWS = 500
 Fits = dict[str, list[Arrays]]
 
 
-def fit_linear_arms(
-    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: CachedRunner
-) -> tuple[Fits, Parameters]:
-    linear, keys = ray.put(Linear(study, study.test_texts)), _Keys(study)
-    if settings.c is None:
-        # One search, on the originals, serves every arm: otherwise a gain could come from the parameters.
-        rows = np.arange(study.n_originals)
+class Fitter:
+    """Keys are hashes of content, not of positions: new counterfactuals leave the others' fits standing."""
+
+    def __init__(
+        self, arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: CachedRunner
+    ) -> None:
+        self._arms, self._study, self._settings, self._runner = arms, study, settings, runner
+        self._row_hashes = pd.util.hash_pandas_object(study.rows, index=False).to_numpy()
+        self._tests_key = task_key(list(study.test_texts), study.classes, study.positive)
+
+    def linear(self) -> tuple[Fits, Parameters]:
+        linear, c = ray.put(Linear(self._study, self._study.test_texts)), self._settings.c
+        parameters = self._search(linear) if c is None else Parameters(c=c)
+
+        def task(arm: Arm, rows: np.ndarray, seed: int) -> Task:
+            # Seeds that pick the same rows share a fit.
+            key = task_key("linear", self._key(rows), self._tests_key, arm.weighted, asdict(parameters))
+            return Task(key, Linear.fit, (linear, rows, arm.weighted, parameters))
+
+        return self._fit_all("Fitting", task), parameters
+
+    def encoder(self, base: ShippedModel, revision: str) -> Fits:
+        settings, study = self._settings, ray.put(self._study)
+        training = [revision, settings.preset, asdict(settings.training)]
+
+        def task(arm: Arm, rows: np.ndarray, seed: int) -> Task:
+            explain = seed == settings.seed and not arm.parent
+            options, explained = (arm.weighted, seed, explain), explain * settings.explained_rows
+            key = task_key("encoder", self._key(rows), self._tests_key, training, options, explained)
+            return Task(key, _fit_encoder, (study, settings, base, rows, *options))
+
+        return self._fit_all("Fine-tuning", task)
+
+    def pipeline(self, pipeline: Any) -> Fits:
+        shared, fingerprint = (ray.put(self._study), ray.put(pipeline)), joblib.hash(pipeline)
+
+        def task(arm: Arm, rows: np.ndarray, seed: int) -> Task:
+            key = task_key("pipeline", self._key(rows), self._tests_key, fingerprint, arm.weighted, seed)
+            return Task(key, fit_pipeline, (*shared, rows, arm.weighted, seed))
+
+        return self._fit_all("Fitting", task)
+
+    def _search(self, linear: Any) -> Parameters:
+        """One search, on the originals, serves every arm: otherwise a gain could come from the parameters."""
+        rows = np.arange(self._study.n_originals)
         searches = [
-            Task(task_key("search", keys.of(rows), weighted), Linear.search, (linear, rows, weighted))
+            Task(task_key("search", self._key(rows), weighted), Linear.search, (linear, rows, weighted))
             for weighted in (False, True)
         ]
-        parameters = GRID[np.sum([one["scores"] for one in runner.run("Searching", searches)], 0).argmax()]
-    else:
-        parameters = Parameters(c=settings.c)
+        return GRID[np.sum([one["scores"] for one in self._runner.run("Searching", searches)], 0).argmax()]
 
-    def task(arm: Arm, seed: int) -> Task:
-        rows = training_rows(arm, study, seed)  # seeds that pick the same rows share a fit
-        key = task_key("linear", keys.of(rows), keys.tests, arm.weighted, asdict(parameters))
-        return Task(key, Linear.fit, (linear, rows, arm.weighted, parameters))
+    def _fit_all(self, doing: str, task: Callable[[Arm, np.ndarray, int], Task]) -> Fits:
+        arms, seeds = self._arms, self._settings.each_seed
+        tasks = [task(arm, training_rows(arm, self._study, seed), seed) for arm in arms for seed in seeds]
+        results = iter(self._runner.run(doing, tasks))
+        return {arm.name: [next(results) for _ in seeds] for arm in arms}
 
-    return _fit_all("Fitting", task, arms, settings, runner), parameters
-
-
-def fit_encoder_arms(
-    arms: Sequence[Arm],
-    study: Study,
-    settings: AuditSettings,
-    runner: CachedRunner,
-    base: ShippedModel,
-    revision: str,
-) -> Fits:
-    shared, keys = (ray.put(study), settings, base), _Keys(study)
-    training = [revision, settings.preset, asdict(settings.training)]
-
-    def task(arm: Arm, seed: int) -> Task:
-        rows, explain = training_rows(arm, study, seed), seed == settings.seed and not arm.parent
-        options = (arm.weighted, seed, explain)
-        key = task_key(
-            "encoder", keys.of(rows), keys.tests, training, options, explain * settings.explained_rows
-        )
-        return Task(key, _fit_encoder, (*shared, rows, *options))
-
-    return _fit_all("Fine-tuning", task, arms, settings, runner)
-
-
-def fit_pipeline_arms(
-    arms: Sequence[Arm], study: Study, settings: AuditSettings, runner: CachedRunner, pipeline: Any
-) -> Fits:
-    shared, keys = (ray.put(study), ray.put(pipeline)), _Keys(study)
-    fingerprint = joblib.hash(pipeline)
-
-    def task(arm: Arm, seed: int) -> Task:
-        rows = training_rows(arm, study, seed)
-        key = task_key("pipeline", keys.of(rows), keys.tests, fingerprint, arm.weighted, seed)
-        return Task(key, fit_pipeline, (*shared, rows, arm.weighted, seed))
-
-    return _fit_all("Fitting", task, arms, settings, runner)
-
-
-def _fit_all(
-    doing: str,
-    task: Callable[[Arm, int], Task],
-    arms: Sequence[Arm],
-    settings: AuditSettings,
-    runner: CachedRunner,
-) -> Fits:
-    results = iter(runner.run(doing, [task(arm, seed) for arm in arms for seed in settings.each_seed]))
-    return {arm.name: [next(results) for _ in settings.each_seed] for arm in arms}
+    def _key(self, rows: np.ndarray) -> str:
+        return task_key(self._row_hashes[rows].tobytes().hex())
 
 
 def compare_domains(
@@ -108,17 +99,6 @@ def compare_domains(
     (result,) = runner.run("MAUVE", [Task(task_key("mauve", revision, samples), _mauve, (model, *samples))])
     rows = result["mauve"].tolist()
     return {name: dict(zip(study.tests, row, strict=True)) for name, row in zip(trains, rows, strict=True)}
-
-
-class _Keys:
-    """Hashes of content, not of positions: a new set of counterfactuals leaves the others' fits standing."""
-
-    def __init__(self, study: Study) -> None:
-        self._rows = pd.util.hash_pandas_object(study.rows, index=False).to_numpy()
-        self.tests = task_key(list(study.test_texts), study.classes, study.positive)
-
-    def of(self, rows: np.ndarray) -> str:
-        return task_key(self._rows[rows].tobytes().hex())
 
 
 def _fit_encoder(study: Study, settings: AuditSettings, base: ShippedModel, *fit: Any) -> Arrays:

@@ -11,7 +11,7 @@ from genes_core.model_names import runs_code
 from genes_core.settings import Settings
 from pipelines.audit.arms import plan_arms
 from pipelines.audit.figures import Predictions
-from pipelines.audit.fits import compare_domains, fit_encoder_arms, fit_linear_arms, fit_pipeline_arms
+from pipelines.audit.fits import Fitter, compare_domains
 from pipelines.audit.inputs import Files, read_inputs
 from pipelines.audit.lexica import load_lexica
 from pipelines.audit.pipeline import unfitted
@@ -52,17 +52,18 @@ def run_audit(
     with hold(out), ray_session(address) as session:
         tasks = len(arms) * settings.seeds
         runner = CachedRunner(out / "fits", {"num_cpus": 1}, workers or tasks)
-        if settings.linear:
-            fits, searched = fit_linear_arms(arms, study, settings, runner)
-            parameters = asdict(searched)
-        elif pipeline is not None:
-            fits, parameters = fit_pipeline_arms(arms, study, settings, runner, pipeline), {}
-        else:
+        if is_encoder:
             settings = replace(settings, preset=with_preset(Settings(preset=settings.preset), session).preset)
             pool = plan_pool(session, settings.preset, tasks, workers)
             runner = CachedRunner(out / "fits", pool.resources, pool.most_workers)
-            base, revision = ship_model(session, settings.classifier), revisions[settings.classifier]
-            fits, parameters = fit_encoder_arms(arms, study, settings, runner, base, revision), {}
+        fitter, parameters = Fitter(arms, study, settings, runner), {}
+        if settings.linear:
+            fits, searched = fitter.linear()
+            parameters = asdict(searched)
+        elif is_encoder:
+            fits = fitter.encoder(ship_model(session, settings.classifier), revisions[settings.classifier])
+        else:
+            fits = fitter.pipeline(pipeline)
         mauve = {}
         if settings.mauve:
             model = ship_model(session, settings.mauve)

@@ -40,10 +40,8 @@ class Linear:
         vectorizer = CountVectorizer(dtype=np.float64)
         if not any(map(vectorizer.build_analyzer(), study.rows["text"][: study.n_originals])):
             raise GenesError("The training texts hold no words. Check --text-column.")
-        self.counts, self.test_counts = (
-            vectorizer.fit_transform(study.rows["text"]),
-            vectorizer.transform(test_texts),
-        )
+        self.counts = vectorizer.fit_transform(study.rows["text"])
+        self.test_counts = vectorizer.transform(test_texts)
         self.vocabulary = vectorizer.get_feature_names_out()
         self.allowed = {name: ~pd.Index(self.vocabulary).isin(stop) for name, stop in STOP_WORDS.items()}
         self.labels, self.sources = study.rows["label"].to_numpy(), study.rows["source"].to_numpy()
