@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from genes_core.errors import GenesError
 from pipelines.audit.settings import AuditSettings, Construct, TestFile
@@ -23,6 +23,7 @@ Positive = Annotated[str, Option(metavar="LABEL", help="The label to detect. [de
 
 
 def audit(
+    context: Context,
     train: Annotated[list[str], _many("INPUT", "The table that the pairs were made from.")],
     counterfactuals: Annotated[list[str], _many("[NAME=]RUN_OR_PAIRS", "A run folder, or a table of pairs.")],
     test: Annotated[list[str], _many("NAME=FILE", "A labelled test set.")],
@@ -61,14 +62,7 @@ def audit(
     from pipelines.audit.report import summary_lines
     from pipelines.store.location import Location
 
-    chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        preset=preset,
-        seed=seed,
-    )
+    chosen = options.configure(**options.shared(context))
     settings = AuditSettings(
         classifier=classifier,
         c=c,

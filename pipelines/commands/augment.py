@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from genes_core.errors import GenesError
 from genes_core.records import Pair
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def augment(
+    context: Context,
     inputs: options.Inputs,
     out: Annotated[str, Option("--out", metavar="RUN", help="The run folder, local or on s3://.")],
     config: options.ConfigFile = None,
@@ -61,18 +62,9 @@ def augment(
     if show and not dry_run:
         raise GenesError("--show needs --dry-run. A run's report.html shows its twins.")
     chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        to=to,
-        discriminator=discriminator,
+        **options.shared(context),
         kinds=options.listed(kinds),
-        method=method,
-        preset=preset,
-        variants=variants,
         min_confidence=min_confidence,
-        seed=seed,
         export={"top_n": top_n, "mix": mix, "format": format},
     )
     from pipelines import console

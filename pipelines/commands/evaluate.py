@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from genes_core.errors import GenesError
 from pipelines.commands import options
@@ -15,6 +15,7 @@ LanguageModel = Annotated[
 
 
 def evaluate(
+    context: Context,
     paths: Annotated[
         list[str],
         Argument(metavar="PAIRS...", help="Run folders, or tables with source_text, text and label."),
@@ -43,7 +44,7 @@ def evaluate(
     """Measure the quality of runs or of anyone's pairs, side by side."""
     if bool(rater_endpoint) != bool(rater_model):
         raise GenesError("The rater needs both --rater-endpoint and --rater-model.")
-    chosen = options.configure(config, discriminator=discriminator, preset=preset, seed=seed)
+    chosen = options.configure(**options.shared(context))
     from genes_core.hosted.client import Client
     from genes_core.measures.scores import JUDGING_LANGUAGE_MODEL
     from pipelines import console

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Context, Option
 
 from genes_core.errors import GenesError
 from pipelines.commands import options
@@ -11,6 +11,7 @@ Concurrency = Annotated[int, Option("--concurrency", min=1, max=256, metavar="N"
 
 
 def hosted(
+    context: Context,
     inputs: options.Inputs,
     out: Annotated[str, Option("--out", metavar="FILE", help="The pairs: .parquet, .jsonl or .xlsx.")],
     endpoint: Annotated[
@@ -49,13 +50,7 @@ def hosted(
     if baseline == "toxicraft" and examples:
         raise GenesError("--examples is for few-shot: toxicraft takes its examples from the input.")
     chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        to=to,
-        variants=variants,
-        seed=seed,
+        **options.shared(context),
         method=baseline,
         models={"proposer": f"{endpoint.strip()}#{model}"},
         prompt={"examples": examples, "traits": trait or None},

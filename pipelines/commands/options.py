@@ -1,12 +1,12 @@
 """The options that commands share. Each defaults to None, which leaves the config's value standing.
 
-def command(inputs: Inputs, config: ConfigFile = None, text_column: TextColumn = None, to: To = None):
-    chosen = configure(config, text_column=text_column, to=to)  # .settings, .columns, .export, .tune
+def command(context: Context, config: ConfigFile = None, text_column: TextColumn = None, to: To = None):
+    chosen = configure(**shared(context))  # .settings, .columns, .export, .tune
 """
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from genes_core import settings
 from genes_core.methods import METHODS
@@ -66,6 +66,13 @@ Mix = Annotated[
 ]
 
 _COLUMN_OPTIONS = {"text_column": "text", "label_column": "label", "id_column": "id"}
+_SETTING_OPTIONS = ("to", "discriminator", "method", "preset", "variants", "seed")
+
+
+def shared(context: Context) -> dict[str, Any]:
+    """The values of a command's options above that a config can hold too, apart from those of an export."""
+    names = ("config", *_COLUMN_OPTIONS, *_SETTING_OPTIONS)
+    return {name: value for name, value in context.params.items() if name in names}
 
 
 def configure(config: str | None = None, **options: Any) -> "Config":

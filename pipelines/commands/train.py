@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from genes_core.errors import GenesError
 from pipelines.commands import options
 
 
 def train(
+    context: Context,
     inputs: options.Inputs,
     out: Annotated[str, Option("--out", metavar="MODEL", help="A new folder, local or on s3://.")],
     config: options.ConfigFile = None,
@@ -28,15 +29,7 @@ def train(
     One learns the label, and one more each attribute in the config. The synthetic rows of an augmented set
     keep their soft labels, and stay on their source's side of the split.
     """
-    chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        to=to,
-        preset=preset,
-        seed=seed,
-    )
+    chosen = options.configure(**options.shared(context))
     from genes_core.hub import find_model
     from pipelines import console
     from pipelines.cluster.model_cache import local_model

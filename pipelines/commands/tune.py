@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from pipelines.commands import options
 from pipelines.commands.evaluate import LanguageModel
@@ -10,6 +10,7 @@ from tuning.objective import FOR_COST, Objective
 
 
 def tune(
+    context: Context,
     inputs: options.Inputs,
     out: Annotated[str, Option("--out", metavar="DIR", help="The sweep's folder, local or on s3://.")],
     trials: Annotated[int | None, Option(min=1, metavar="N", help="Settings to try. [default: 32]")] = None,
@@ -45,15 +46,7 @@ def tune(
     With no --discriminator, one is first trained from the table. The same command resumes a stopped sweep.
     """
     chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        to=to,
-        discriminator=discriminator,
-        method=method,
-        preset=preset,
-        seed=seed,
+        **options.shared(context),
         tune={
             "trials": trials,
             "objective": objective,
