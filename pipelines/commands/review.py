@@ -1,6 +1,5 @@
 """`genes review`"""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Option
@@ -32,15 +31,39 @@ def review(
         raise GenesError("--marks reads a workbook, so it takes no --out, --top-n or --sample.")
     if top_n and sample:
         raise GenesError("Choose --top-n or --sample, not both.")
+    from pipelines import console
+    from pipelines.probe import report as probe_report
+    from pipelines.probe import review as probe_review
     from pipelines.probe.folder import ProbeFolder
+    from pipelines.run import workbook
+    from pipelines.run.folder import RunFolder
 
-    is_probe = ProbeFolder.at(run).has_manifest()
-    if marks:
-        (_read_for_probe if is_probe else _read)(run, marks)
+    probe, folder = ProbeFolder.at(run), RunFolder.at(run)
+    out = out or f"{run.rstrip('/')}/review.xlsx"
+    next_command = ["genes", "review", run, "--marks", out]
+    if probe.has_manifest() and marks:
+        manifest = probe_review.store_marks(probe, marks)
+        lines = list(probe_report.summary_lines(manifest, run))
+        next_command = probe_report.harden_command(run, manifest)
+    elif probe.has_manifest():
+        with _new_workbook(out) as sink:
+            probe_review.write_workbook(probe, sink, top_n, sample)
+        lines = [
+            f"Wrote {out}. Mark yes where the text has its label and no where it has not, or correct it."
+        ]
+    elif marks:
+        count, stored = workbook.store_marks(folder, marks)
+        lines = list(summaries.estimate_lines(stored))
+        lines.append(f"Stored {count:,} decision(s) in the run. The next export honours them.")
+        next_command = ["genes", "export", run]
     else:
-        (_write_for_probe if is_probe else _write)(
-            run, out or f"{run.rstrip('/')}/review.xlsx", top_n, sample
-        )
+        folder.check_complete(folder.manifest())
+        with _new_workbook(out) as sink:
+            workbook.write_workbook(folder, sink, top_n, sample)
+        lines = [f"Wrote {out}. Mark each row yes or no, or correct its text or label, and save it."]
+        if not sample:
+            next_command = ["genes", "export", run, "--approved", out]
+    console.summary(lines, next_command)
 
 
 def _new_workbook(out: str) -> Any:
@@ -51,71 +74,3 @@ def _new_workbook(out: str) -> Any:
     if Location.of(out).exists():
         raise GenesError(f"{out} exists, and may hold someone's marks. Remove it, or give another --out.")
     return Location.of(out).writing()
-
-
-def _write_for_probe(probe: str, out: str, top_n: int | None, sample: int | None) -> None:
-    from pipelines import console
-    from pipelines.probe.folder import ProbeFolder
-    from pipelines.probe.review import write_workbook
-
-    with _new_workbook(out) as sink:
-        write_workbook(ProbeFolder.at(probe), sink, top_n, sample)
-    console.summary(
-        [f"Wrote {out}. Mark yes where the text has its label and no where it has not, or correct it."],
-        ["genes", "review", probe, "--marks", out],
-    )
-
-
-def _read_for_probe(probe: str, path: str) -> None:
-    from pipelines import console
-    from pipelines.probe.folder import ProbeFolder
-    from pipelines.probe.report import harden_command, summary_lines
-    from pipelines.probe.review import store_marks
-
-    manifest = store_marks(ProbeFolder.at(probe), path)
-    console.summary(summary_lines(manifest, probe), harden_command(probe, manifest))
-
-
-def _write(run: str, out: str, top_n: int | None, sample: int | None) -> None:
-    from pipelines import console
-    from pipelines.config import Export
-    from pipelines.run.folder import RunFolder
-    from pipelines.run.review import Review, with_checks
-    from pipelines.run.selection import random_sample, select
-    from pipelines.run.workbook import write_review
-
-    folder = RunFolder.at(run)
-    manifest = folder.manifest()
-    folder.check_complete(manifest)
-    decisions, seed = Review.of(folder, manifest).decisions, manifest.settings["seed"]
-    with folder.spooled_candidates() as spooled, _new_workbook(out) as sink:
-
-        def twins() -> Iterator[Any]:
-            return with_checks(spooled())
-
-        if sample:
-            drawn = list(random_sample(twins, sample, seed))
-            write_review(drawn, sink, manifest.id, decisions, sample_size=sum(map(len, drawn)))
-        else:
-            write_review(select(twins, Export(top_n=top_n), 0, seed), sink, manifest.id, decisions)
-    console.summary(
-        [f"Wrote {out}. Mark each row yes or no, or correct its text or label, and save it."],
-        ["genes", "review", run, "--marks", out] if sample else ["genes", "export", run, "--approved", out],
-    )
-
-
-def _read(run: str, path: str) -> None:
-    from pipelines import console
-    from pipelines.run.folder import RunFolder
-    from pipelines.run.review import Review
-    from pipelines.run.workbook import read_marks
-
-    folder = RunFolder.at(run)
-    with folder.finished() as manifest:
-        marks = read_marks(path, manifest.id, folder.read_candidates(), manifest.input.labels)
-        if not marks.decisions:
-            raise GenesError(f"No row of {path} is marked.")
-        review = Review.of(folder, manifest) | marks
-        review.save(folder)
-    stored = f"Stored {len(marks.decisions):,} decision(s) in the run. The next export honours them."
-    console.summary([*summaries.estimate_lines(review), stored], ["genes", "export", run])

@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 from genes_core.errors import GenesError
 from genes_core.labels import label_key
 from pipelines import console
+from pipelines.config import Export
 from pipelines.run.folder import RunFolder
 from pipelines.run.review import Decision, Review, with_checks
+from pipelines.run.selection import random_sample, select
 from pipelines.tables import Columns, find_column, open_table
 from pipelines.tables.columns import list_names, match_column
 from pipelines.tables.parts import as_text
@@ -36,6 +38,32 @@ YES = {"yes", "y", "x", "ok", "approved", "1", "✓", "✔"}  # TRUE has the key
 NO = {"no", "n", "rejected", "0"}
 
 Cells = dict[str, str]  # a row of the workbook, with the columns of SCHEMA that it still has
+
+
+def write_workbook(run: RunFolder, sink: IO[bytes], top_n: int | None, sample: int | None) -> None:
+    manifest = run.manifest()
+    decisions, seed = Review.of(run, manifest).decisions, manifest.settings["seed"]
+    with run.spooled_candidates() as spooled:
+
+        def twins() -> Iterator[pa.Table]:
+            return with_checks(spooled())
+
+        if sample:
+            drawn = list(random_sample(twins, sample, seed))
+            write_review(drawn, sink, manifest.id, decisions, sample_size=sum(map(len, drawn)))
+        else:
+            write_review(select(twins, Export(top_n=top_n), 0, seed), sink, manifest.id, decisions)
+
+
+def store_marks(run: RunFolder, path: str) -> tuple[int, Review]:
+    """The number of decisions in the workbook, and the run's review with them."""
+    with run.finished() as manifest:
+        marks = read_marks(path, manifest.id, run.read_candidates(), manifest.input.labels)
+        if not marks.decisions:
+            raise GenesError(f"No row of {path} is marked.")
+        review = Review.of(run, manifest) | marks
+        review.save(run)
+    return len(marks.decisions), review
 
 
 def write_review(
