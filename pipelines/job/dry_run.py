@@ -50,7 +50,7 @@ def forecast(job: Job, on_first_look: Callable[[FirstLook], None] | None = None)
             raise GenesError("The update has no row to rewrite, and so none to try. Leave out --dry-run.")
         if on_first_look and not setup.earlier:
             with existing_session(job.address) as session:
-                if look := first_look(session, setup.survey, setup.planned, job.make_generator):
+                if look := first_look(session, setup.survey, setup.planned):
                     on_first_look(look)
         work = prepare(setup, run)
         sources, pool, block_rows = work.sources, work.pool, setup.asked.block_rows

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate
 from typing import Any
@@ -15,7 +15,7 @@ from pipelines.cluster.runner import Progress, run_one
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.plan import Sources
 from pipelines.job.sample import balanced_sample
-from pipelines.job.worker import MakeGenerator
+from pipelines.job.worker import Generates, load_generator
 from pipelines.ray_session import Session
 from pipelines.tables.survey import Survey
 
@@ -35,7 +35,7 @@ class FirstLook:
 
 
 def first_look(
-    session: Session | None, survey: Survey, sources: Sources, make: MakeGenerator
+    session: Session | None, survey: Survey, sources: Sources, make: Callable[..., Generates] = load_generator
 ) -> FirstLook | None:
     settings, labels = sources.settings, sources.labels
     drawn = balanced_sample(survey, labels, settings.seed, MOST_ROWS)
@@ -61,7 +61,7 @@ def _look(
     labels: Labels,
     tried: Sequence[Row],
     others: Sequence[Row],
-    make: MakeGenerator,
+    make: Callable[..., Generates],
     progress: Progress,
 ) -> FirstLook:
     from genes_core.filters.calibration import calibrate
@@ -78,7 +78,7 @@ def _look(
         found = calibrate(settings, store, texts, class_ids, guide.classes, None if stood_in else guide)
         settings = replace(settings, calibration=found)
     progress(2, 3)
-    generator = make(settings)
+    generator = make(settings, store)
     first = list({row.label: row for row in tried}.values())  # these pay for loading, and are not timed
     pairs, rest = generator.generate(first), [row for row in tried if row not in first]
     started = time.perf_counter()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from genes_core.errors import GenesError
 from genes_core.labels import Labels
@@ -13,6 +13,9 @@ from pipelines.cluster.shared_gpus import keep_to_share
 from pipelines.cluster.shared_values import SharedValues
 from pipelines.cluster.shipping import ShippedSettings
 from pipelines.job.sample import LabelledSample
+
+if TYPE_CHECKING:
+    from genes_core.models.store import ModelStore
 
 # A lost node also kills a worker, so a block is suspected only after several deaths.
 TRIES_TO_LOAD = 3
@@ -32,13 +35,17 @@ class Generates(Protocol):
 MakeGenerator = Callable[[Settings], Generates]  # it is pickled, and called once in each worker
 
 
-def load_generator(settings: Settings) -> Generates:
+def load_generator(settings: Settings, store: "ModelStore | None" = None) -> Generates:
     from genes_core import Generator
     from genes_core.models.loading import check_gpu
     from genes_core.neighbours.generator import NeighbourGenerator
 
     check_gpu(settings.preset)
-    return NeighbourGenerator(settings) if settings.has_neighbours else Generator(settings).load()
+    return (
+        NeighbourGenerator(settings, store)
+        if settings.has_neighbours
+        else Generator(settings, store=store).load()
+    )
 
 
 class Worker:

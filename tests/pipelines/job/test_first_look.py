@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from genes_core import Pair
+from genes_core.models.classifier import Classifier
 from pipelines.commands.augment import _first_lines
 from pipelines.job.first_look import first_look
 from pipelines.job.plan import Sources
@@ -13,7 +14,8 @@ from tests.support.tiny import MODELS, tiny_settings
 class Flipper:
     """Keeps a twin only if the guide that it was given sees the flip."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, store):
+        assert store.once((Classifier, RUDENESS), lambda: None), "the calibrated verifier is already loaded"
         self._predict = settings.discriminator.model
 
     def generate(self, rows):
