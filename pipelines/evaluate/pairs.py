@@ -39,7 +39,8 @@ def _of_run(run: RunFolder) -> list[Pair]:
 
 
 def _of_table(path: str, options: Columns) -> list[Pair]:
-    source = open_table([path], replace(options, text="text", label="label", id=None))
+    options = replace(options, text="text", label="label", id=None, split=None, threshold=None, flip=None)
+    source = open_table([path], options)
     names = {"text": source.text, "label": source.label}
     try:
         names["source_text"] = find_column(source.schema.names, "source_text")

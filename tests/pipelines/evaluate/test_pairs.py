@@ -4,6 +4,7 @@ import pytest
 
 from genes_core import GenesError, Pair
 from pipelines.evaluate.pairs import load_pairs
+from pipelines.tables import Columns
 from tests.support.sample_run import write_run
 
 
@@ -35,6 +36,12 @@ def test_a_run_folder_gives_its_candidates(tmp_path):
 def test_headers_in_any_case_and_a_strangers_status_column(tmp_path):
     path = write(tmp_path, "Source Text,TEXT,Label,status,p_target\nNA,007,1,approved,0.5\nb,c,0,kept,\n")
     assert load_pairs(path, kept_only=True) == [Pair("NA", "007", "1", p_target=0.5), Pair("b", "c", "0")]
+
+
+def test_the_training_tables_threshold_and_split_do_not_apply(tmp_path):
+    path = write(tmp_path, "source_text,text,label\na,b,1\nc,d,0\n")
+    for columns in (Columns(label="stars", threshold=4), Columns(split="purpose", train="fit")):
+        assert [pair.label for pair in load_pairs(path, True, columns)] == ["1", "0"]
 
 
 def test_labels_stored_as_numbers_become_text(tmp_path):
