@@ -70,7 +70,11 @@ def _likely_positive(labels: pd.Series) -> str:
 
 def _open_test(file: TestFile, training: Columns) -> Source:
     for usual in (training, Columns()):
-        columns = replace(training, text=file.text or usual.text, label=file.label or usual.label, id=None)
+        label = file.label or usual.label
+        threshold = training.threshold if label == training.label else None  # it is on that column's scale
+        columns = replace(
+            training, text=file.text or usual.text, label=label, id=None, split=None, threshold=threshold
+        )
         try:
             source = open_table([file.path], columns)
         except GenesError as error:

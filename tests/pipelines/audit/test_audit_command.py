@@ -180,6 +180,14 @@ def test_a_split_column_keeps_each_row_on_its_side(folder):
         assert list(rows["text"]) == list(table["text"][table["Split"].str.lower() == split])
 
 
+def test_a_test_set_needs_neither_the_training_tables_split_nor_its_scale(folder):
+    Location.of("stars.csv").write_text("text,stars,purpose\nfine,5,fit\npoor,1,fit\nodd,3,later\n")
+    Location.of("flags.csv").write_text("text,label\ngreat,1\nbad,0\n")
+    columns = Columns(label="stars", threshold=4, split="purpose", train="fit")
+    read = read_inputs(Files(["stars.csv"], {}, {"flags": TestFile("flags.csv")}, None, columns))
+    assert list(read.train["label"]) == list(read.tests["flags"]["label"]) == [1, 0]
+
+
 def test_each_test_set_is_shown_against_its_best_baseline(audit, ray_cluster):
     audit(*QUICK)
     result = found()
