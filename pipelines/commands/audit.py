@@ -80,7 +80,7 @@ def audit(
     )
     folder = Location.of(out)
     found = run_audit(
-        Files(train, pairs, tests, validation_file, chosen.columns), folder, settings, address, workers
+        Files(train, pairs, tests, validation_file, chosen.flipping), folder, settings, address, workers
     )
     console.summary([*summary_lines(found), f"Report: {folder / 'report.html'}"])
 

@@ -60,7 +60,7 @@ def hosted(
     from pipelines.store.location import Location
     from pipelines.tables.survey import Survey
 
-    client, survey = Client(endpoint, model, concurrency), Survey(inputs, chosen.columns)
+    client, survey = Client(endpoint, model, concurrency), Survey(inputs, chosen.flipping)
     from pipelines.job.hosted import run_baseline
 
     statuses = run_baseline(client, chosen.settings, survey, Location.of(out), limit, count)

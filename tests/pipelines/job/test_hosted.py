@@ -65,6 +65,13 @@ def test_few_shot_edits_both_ways_with_the_users_own_prompt(hosted, tmp_path, mo
     assert "made-up-key" not in outcome.out + outcome.err + str(pq.read_table(tmp_path / "pairs.parquet"))
 
 
+def test_of_several_labels_the_one_in_to_is_flipped(hosted, tmp_path):
+    (tmp_path / "comments.csv").write_text("text,spam,rude\nThe soup was good.,1,0\nA daft idea.,0,1\n")
+    outcome, requests = hosted(edit, "--label-column", "spam,rude", "--to", "rude")
+    assert outcome.code == 0, outcome.err
+    assert [request.material["text"] for request in requests] == ["The soup was good."]
+
+
 def test_refusals_and_malformed_replies_are_counted_and_never_kept(hosted, tmp_path):
     replies = {
         "soup": completion({"text": "The soup was daft."}),
