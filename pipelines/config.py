@@ -15,6 +15,7 @@ from genes_core.settings import Example, Prompt, Section, Settings, bounded, one
 from genes_core.settings.parsing import parse
 from pipelines.store.location import Location
 from pipelines.tables import Columns, OutputFormat, open_table
+from pipelines.tables.parts import texts
 
 MAX_CONFIG_BYTES = 2**18
 
@@ -125,14 +126,13 @@ def _read_yaml(path: str) -> dict[str, Any]:
 
 def _sample_examples(path: str, prompt: Prompt, seed: int) -> list[Example]:
     """A seeded sample of a pairs file: at most `shots` pairs for each label."""
-    sources = open_table([path], Columns(text="source_text")).rows()
-    rewrites = open_table([path], Columns()).rows()
+    sources, rewrites = open_table([path], Columns(text="source_text")), open_table([path], Columns())
+    cells = rewrites.read().select([sources.text, rewrites.text, rewrites.label]).columns
     by_label: dict[str, list[Example]] = defaultdict(list)
-    for source, rewrite in zip(sources, rewrites, strict=True):
-        if not (source.text.strip() and rewrite.text.strip() and rewrite.label.strip()):
-            raise GenesError(f"Row {rewrite.id} of {path} lacks its source_text, text or label.")
-        example = Example(source_text=source.text, text=rewrite.text, label=rewrite.label)
-        by_label[label_key(rewrite.label)].append(example)
+    for number, (source, text, label) in enumerate(zip(*map(texts, cells), strict=True), start=1):
+        if not (source.strip() and text.strip() and label.strip()):
+            raise GenesError(f"Row {number} of {path} lacks its source_text, text or label.")
+        by_label[label_key(label)].append(Example(source_text=source, text=text, label=label))
     generator = random.Random(seed)
     return [
         example

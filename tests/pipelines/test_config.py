@@ -75,6 +75,12 @@ def test_examples_are_a_seeded_sample_of_a_pairs_file(write, tmp_path):
     assert first == again != other
 
 
+def test_examples_may_be_variants_of_one_source(write, tmp_path):
+    (tmp_path / "pairs.csv").write_text("id,source_text,text,label\n7,Fine.,Poor.,bad\n7,Fine.,Dull.,bad\n")
+    examples = configure(write(f"prompt: {{examples: {tmp_path / 'pairs.csv'}}}")).settings.prompt.examples
+    assert {example.text for example in examples} == {"Poor.", "Dull."}
+
+
 def test_the_manual_lists_every_key():
     manual = (ROOT / "docs" / "configuration.md").read_text()
     sections = (Settings, Models, Sampler, Prompt, Training, Attribute, Columns, Export)
