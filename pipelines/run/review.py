@@ -127,8 +127,8 @@ def _from_export(run: RunFolder, manifest: RunManifest) -> Review:
             f"{run} was reviewed, but {manifest.export.file} is gone, and with it the decisions. "
             "Run genes export with --drop-review, and with --approved if you have the workbook."
         )
-    ids = Columns(text=manifest.request["columns"]["id"] or "id", label=None)
-    exported = {row.text for row in open_table([str(file)], ids).rows()}
+    ids = manifest.request["columns"]["id"] or "id"
+    exported = {row.id for row in open_table([str(file)], Columns(text=ids, label=None, id=ids)).rows()}
     decisions = {
         row["check"]: Decision(approved=True)
         for table in with_checks(run.read_candidates())

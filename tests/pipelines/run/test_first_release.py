@@ -1,10 +1,12 @@
 """What users stored with the first release still opens."""
 
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelines.config import Config, load_config
 from pipelines.evaluate.pair_sets import load_pair_set
+from pipelines.evaluate.pairs import load_pairs
 from pipelines.store.location import Location
 from pipelines.sweep.folder import SweepFolder
 
@@ -33,6 +35,16 @@ def test_a_workbook_chooses_its_runs_twins(released, genes):
     outcome = genes("export", "run", "--input", "comments.csv", "--approved", "review.xlsx")
     assert outcome.code == 0, outcome.err
     assert [id for id, _, _ in twins()] == [id for id, _, _ in twins("reviewed-run")]
+
+
+def test_a_review_is_found_by_the_id_column_that_the_run_named(released):
+    approved = load_pairs("reviewed-run", kept_only=True)
+    file, export = Location.of("reviewed-run/run.json"), Location.of("reviewed-run/augmented.parquet")
+    manifest, rows = file.read_json(), export.read_parquet().rename_columns({"id": "key"})
+    manifest["request"]["columns"]["id"] = "key"
+    file.write_json(manifest)
+    export.write_parquet(rows.append_column("id", pa.nulls(len(rows), pa.string())))
+    assert load_pairs("reviewed-run", kept_only=True) == approved != []
 
 
 def test_a_sweep_has_its_trials_and_its_config(released):
