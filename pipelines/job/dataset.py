@@ -12,9 +12,10 @@ from genes_core.errors import GenesError
 from genes_core.settings import Settings
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shared_gpus import plan_generation
+from pipelines.config import Config
 from pipelines.job.calibration import calibrated
 from pipelines.job.executor import on_actors
-from pipelines.job.plan import Sources, find_models
+from pipelines.job.plan import Sources, find_models, with_chosen_head
 from pipelines.job.sample import balanced_sample
 from pipelines.job.tasks import MemoryTasks
 from pipelines.job.worker import MakeGenerator, load_generator
@@ -44,10 +45,10 @@ def augment(
     if not ray.is_initialized():
         raise GenesError("Ray is not running. Call this inside `with ray_session():`, or after ray.init().")
     with ray_session() as session:
-        settings = with_preset(settings, session)
-        classes = find_models(settings)[settings.discriminator].classes
         with _spooled(dataset) as folder:
-            survey = Survey([folder], columns or Columns())
+            survey = Survey([folder], Config(settings, columns or Columns()).flipping)
+            settings = with_preset(with_chosen_head(settings, survey), session)
+            classes = find_models(settings)[settings.discriminator].classes
             sources = Sources(survey, calibrated(session, survey, settings, classes), classes, limit)
             sample = balanced_sample(survey, sources.labels, settings.seed)
             pool = plan_generation(session, settings.preset, sources.blocks, workers)

@@ -16,7 +16,7 @@ from genes_core.labels import Labels, class_index
 from genes_core.methods import check_proposer, method_named
 from genes_core.records import Row
 from genes_core.settings import PRESET_MODELS, Attribute, Settings
-from pipelines.cluster.model_cache import local_model
+from pipelines.cluster.model_cache import local_model, with_head
 from pipelines.cluster.shipping import discriminators, models_in_use
 from pipelines.tables.survey import Survey, stratified_sample
 
@@ -42,6 +42,12 @@ def find_models(settings: Settings, *others: str, known: Container[str] = ()) ->
     if proposer in models or proposer not in (preset.proposer for preset in PRESET_MODELS.values()):
         check_proposer(settings.method, local_model(proposer))
     return models
+
+
+def with_chosen_head(settings: Settings, survey: Survey) -> Settings:
+    """Of a discriminator's several outputs, the one that `to`, the label column or a label names."""
+    hints = [settings.to, *settings.label_map.values(), survey.label, *survey.labels]
+    return replace(settings, discriminator=with_head(settings.discriminator, hints))
 
 
 def _check_value(attribute: Attribute, classes: Sequence[str]) -> None:

@@ -12,14 +12,13 @@ from genes_core.labels import Labels
 from genes_core.model_names import split_head
 from genes_core.settings import Calibration, Settings
 from genes_core.settings.parsing import parse_stored
-from pipelines.cluster.model_cache import with_head
 from pipelines.cluster.pool import with_preset
 from pipelines.cluster.shared_folders import check_lasting
 from pipelines.cluster.shipping import discriminators, models_in_use
 from pipelines.config import Config
 from pipelines.job.calibration import calibrated
 from pipelines.job.earlier_defaults import with_earlier_defaults
-from pipelines.job.plan import Sources, find_models
+from pipelines.job.plan import Sources, find_models, with_chosen_head
 from pipelines.job.predicted_labels import predict_labels
 from pipelines.job.sample import LabelledSample, balanced_sample
 from pipelines.job.worker import MakeGenerator, load_generator
@@ -99,9 +98,7 @@ class Setup:
         """With the preset chosen. A job keeps its preset on whatever hardware it is resumed."""
         settings = self.survey.named(self.job.config.settings)
         if not self.earlier:
-            hints = [settings.to, *settings.label_map.values(), self.survey.label, *self.survey.labels]
-            settings = replace(settings, discriminator=with_head(settings.discriminator, hints))
-            return with_preset(settings, self._existing_session)
+            return with_preset(with_chosen_head(settings, self.survey), self._existing_session)
         if split_head(before := self.earlier.request["discriminator"])[0] == settings.discriminator:
             settings = replace(settings, discriminator=before)
         preset = self.earlier.request["preset"] if settings.preset == "auto" else settings.preset

@@ -16,7 +16,8 @@ from pipelines.job.setup import Job
 from pipelines.run.folder import RunFolder
 from pipelines.store.location import Location
 from pipelines.store.lock import hold
-from tests.support.stand_in import StandIn, write_comments, write_config
+from pipelines.tables import Columns
+from tests.support.stand_in import StandIn, stand_in_settings, write_comments, write_config
 
 
 def snapshot(folder):
@@ -173,6 +174,18 @@ def test_a_dataset_gives_the_commands_candidates(example):
     candidates = pipelines.augment(dataset, example.job("").config.settings, make_generator=StandIn())
     assert all_cores_come_free()
     assert pa.Table.from_pylist(candidates.take_all(), example.candidates().schema) == example.candidates()
+
+
+def test_a_dataset_is_guided_by_the_output_that_its_label_column_names(ray_cluster, tmp_path):
+    def tell(settings):
+        raise GenesError(settings.discriminator)
+
+    settings, file = stand_in_settings(tmp_path / "model"), tmp_path / "model" / "config.json"
+    heads = {"id2label": {"0": "rude", "1": "spam"}, "problem_type": "multi_label_classification"}
+    file.write_text(json.dumps(json.loads(file.read_text()) | heads))
+    dataset = ray.data.from_items([{"text": "Buy soup.", "spam": 1}, {"text": "Good soup.", "spam": 0}])
+    with pytest.raises(GenesError, match="model#spam"):
+        pipelines.augment(dataset, settings, columns=Columns(label="spam"), make_generator=tell)
 
 
 def test_a_dry_run_predicts_the_job_and_writes_nothing(example, tmp_path):
