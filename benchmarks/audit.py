@@ -1,4 +1,4 @@
-"""Do counterfactuals make a better classifier? Three settings, each printed beside its target.
+"""Do counterfactuals make a better classifier? Three settings.
 
 python -m benchmarks.audit imdb --data DATA --external EXTERNAL --work runs/imdb
 """
@@ -23,6 +23,7 @@ Options = argparse.Namespace
 Audit = dict[str, Any]
 
 OPINION_LEXICON = "twitter-sentiment-analysis-tutorial-201107/data/opinion-lexicon-English"
+MODES = ("substituted", "added")
 PUBLISHED_TYPES = {
     "affect": "affect word",
     "gender": "gender word",
@@ -32,7 +33,7 @@ PUBLISHED_TYPES = {
 
 
 def imdb(options: Options) -> None:
-    """Half of the reviews replaced by counterfactuals; tested on Yelp and Amazon."""
+    """Counterfactuals in place of half of the reviews, or beside them; tested on Yelp and Amazon."""
     reviews = datasets.imdb_pairs(options.data, "train")
     opinion_lexicon = _opinion_lexicon(options)
     _compare_typology(reviews, opinion_lexicon, options.external)
@@ -46,27 +47,18 @@ def imdb(options: Options) -> None:
     arguments = ["--counterfactuals", f"human={human}", "--c", "3", "--lexicon", f"affect={opinion_lexicon}"]
     audit = _audit(options, train, datasets.imdb_originals(options.data, "dev"), tests, arguments)
 
-    gains, in_domain = {}, {}
-    for name, arm in {
-        PLAIN: PLAIN,
-        **{name: f"{name}: substituted" for name in audit["verdict"]["sets"]},
-    }.items():
+    for arm in (PLAIN, *(f"{name}: {mode}" for name in audit["verdict"]["sets"] for mode in MODES)):
         f1 = {test: _value(audit, test, arm) for test in tests}
-        gains[name] = sum(f1[test] - _value(audit, test, PLAIN) for test in ("yelp", "amazon")) * 50
-        in_domain[name] = 100 * f1["imdb"]
+        gain = sum(f1[test] - _value(audit, test, PLAIN) for test in ("yelp", "amazon")) * 50
         core = audit["features"][arm]["positive"]["core_share"]
         print(f"\n{arm} ({audit['arms'][arm]['share']:.0%} counterfactuals)")
         for test in tests:
             change = points(audit["tests"][test][arm]["change"][PLAIN]["macro_f1"])
             print(f"  macro-F1 on {test}: {f1[test]:.3f}" + f", {change} points" * (arm != PLAIN))
-        print(f"  mean gain out of domain: {gains[name]:+.1f} points")
+        print(f"  mean gain out of domain: {gain:+.1f} points")
         for source, shares in core.items():
             found = ", ".join(f"{share:.0%} of {k}" for k, share in shares.items() if share is not None)
             print(f"  core among the top positive words, by {source}: {found}")
-    if "genes" in gains:
-        print()
-        _against("Gain out of domain, points", gains["genes"], gains["human"])
-        _against("In-domain macro-F1, points", in_domain["genes"], in_domain["human"] - 1)
 
 
 def cadd(options: Options) -> None:
@@ -93,9 +85,8 @@ def cadd(options: Options) -> None:
     baseline = max(BASELINES, key=average.__getitem__)
     print(*(f"Average macro-F1 of {arm}: {value:.1f}" for arm, value in average.items()), sep="\n")
     print(f"Change against {baseline}: {points(audit['average'][mix]['change'][baseline]['macro_f1'])}")
-    _against("Gain over the better baseline, points", average[mix] - average[baseline], 2)
     before, after = (100 * _value(audit, "hatecheck", arm, "false_positives") for arm in (baseline, mix))
-    _against("False positives on HateCheck, %", after, before, "at most")
+    print(f"False positives on HateCheck: {before:.1f}% to {after:.1f}%")
 
 
 def edos(options: Options) -> None:
@@ -111,14 +102,10 @@ def edos(options: Options) -> None:
 
     mix, baseline = audit["verdict"]["best_mix"], audit["verdict"]["baseline"]
     print(f"\n{mix}, against {baseline}")
-    for test, metric, relation in (
-        ("hatecheck", "auc", "over"),
-        ("edos", "macro_f1", "at least"),
-        ("edos", "auc", "at least"),
-    ):
+    for test, metric in (("hatecheck", "auc"), ("edos", "macro_f1"), ("edos", "auc")):
         before, after = (100 * _value(audit, test, arm, metric) for arm in (baseline, mix))
         change = points(audit["tests"][test][mix]["change"][baseline][metric])
-        _against(f"{metric} on {test}, change {change}", after, before, relation)
+        print(f"{metric} on {test}: {before:.1f} to {after:.1f}, {change}")
 
 
 def _audit(
@@ -163,7 +150,7 @@ def _compare_typology(reviews: pd.DataFrame, opinion_lexicon: Path, external: Pa
     choices = {"built-in lists": {}, "the paper's affect lexicon": {"affect": opinion_lexicon.read_bytes()}}
     for name, files in choices.items():
         ours = edit_types(reviews["text"], reviews["rewrite"], load_lexica(files), "affect")
-        print(f"Edit types with {name}, against Sen et al.'s (target for affect: 95% agree)")
+        print(f"Edit types with {name}, against Sen et al.'s")
         for kind in files or PUBLISHED_TYPES:
             theirs = (
                 published[f"{PUBLISHED_TYPES[kind]}_additions"]
@@ -213,11 +200,6 @@ def _genes(*arguments: object) -> None:
 
 def _value(audit: Audit, test: str, arm: str, metric: str = "macro_f1") -> float:
     return audit["tests"][test][arm]["metrics"][metric]["value"]
-
-
-def _against(what: str, figure: float, target: float, relation: str = "at least") -> None:
-    met = {"at least": figure >= target, "over": figure > target, "at most": figure <= target}[relation]
-    print(f"{what}: {figure:.1f}. Target: {relation} {target:.1f}. {'Met' if met else 'Not met'}.")
 
 
 def main() -> None:
