@@ -8,11 +8,13 @@ from typer import Argument, Option, echo, style
 
 from genes_core.errors import GenesError
 from genes_core.records import Pair, Row
+from genes_core.settings import Settings
 from genes_core.text.edits import changes
 from pipelines.commands import options
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MOST_TEXTS, VARIANTS = 32, 3
+FEW_TWINS = 9
 
 
 def try_(
@@ -46,6 +48,8 @@ def try_(
 
         name = local_model(with_head(name, [settings.to]))
     variants = variants or (settings.variants if settings.variants > 1 else VARIANTS)
+    if not (config or method) and len(texts) * variants <= FEW_TWINS:
+        settings = _quick_to_start(settings)
     generator = Generator(replace(settings, discriminator=name or SENTIMENT, variants=variants))
     labels = Labels(generator.classes, settings.to, settings.label_map)
     texts = [text.encode(errors="replace").decode() for text in texts]
@@ -55,6 +59,15 @@ def try_(
     )
     for first in range(0, len(results), variants):
         _show(results[first : first + variants])
+
+
+def _quick_to_start(settings: Settings) -> Settings:
+    """Quantizing the models, and asking the verifier about every word, take longer than a few twins do."""
+    return replace(
+        settings,
+        models=replace(settings.models, precision="float32"),
+        sampler=replace(settings.sampler, verifier_share=0),
+    )
 
 
 def _show(results: Sequence[Pair]) -> None:
