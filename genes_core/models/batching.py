@@ -9,7 +9,7 @@ from torch import Tensor
 
 T = TypeVar("T")
 
-CPU_TOKENS = 512  # enough to fill the arithmetic units, and small enough to stay in cache
+CPU_TOKENS = 384  # enough to fill the arithmetic units, and small enough to stay in cache
 CPU_CALL_TOKENS = 48  # a call reads every weight, which takes about as long as this many tokens
 CUDA_BYTES_PER_TOKEN = 2**21  # roberta-large's activations, kept for a backward pass
 

@@ -17,6 +17,7 @@ from genes_core.labels import head_classes
 from genes_core.model_names import InMemory, runs_code, split_head
 from genes_core.models.batching import Batcher, classifier_inputs, is_xlnet, windows
 from genes_core.models.black_box import BlackBox, is_transformers_pipeline
+from genes_core.models.last_layer import only_verdict
 from genes_core.models.loading import agree_on_padding, for_inference, load_model, token_limit
 from genes_core.settings import Precision
 
@@ -123,7 +124,8 @@ class Classifier:
         return torch.nn.functional.embedding_bag(flat, self.embeddings, starts).float()
 
     def _logits(self, tokens: Sequence[Sequence[int]]) -> Tensor:
-        logits = self.model(**classifier_inputs(self.model, tokens)).logits.float()
+        with only_verdict(self.model):
+            logits = self.model(**classifier_inputs(self.model, tokens)).logits.float()
         # A head's logit is its log-odds against a no whose logit is 0.
         return logits if self._head is None else torch.nn.functional.pad(logits[:, self._head, None], (1, 0))
 

@@ -14,6 +14,7 @@ from genes_core.errors import GenesError
 from genes_core.hub import find_model
 from genes_core.models.batching import Batcher, pad
 from genes_core.models.classifier import Classifier
+from genes_core.models.last_layer import only_verdict
 from genes_core.models.loading import agree_on_padding, load_model, token_limit
 from genes_core.settings import Precision
 
@@ -88,7 +89,8 @@ class _Asked(torch.nn.Module):
         if len(self._weights):
             yes = self.features(input_ids, attention_mask) @ self._weights
             return SimpleNamespace(logits=torch.stack([torch.zeros_like(yes), yes], 1))
-        logits = self.inner(**self._inputs(input_ids, attention_mask)).logits.float()
+        with only_verdict(self.inner):
+            logits = self.inner(**self._inputs(input_ids, attention_mask)).logits.float()
         if self._is_t5:
             return SimpleNamespace(logits=logits[:, 0, self._answers])
         no = torch.cat([logits[:, : self._yes], logits[:, self._yes + 1 :]], 1).logsumexp(1)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from genes_core.models.encoder import Encoder
+from genes_core.models.last_layer import only_at
 from genes_core.models.word_classes import word_classes
 from genes_core.text.words import closed, condensed, editable_words
 
@@ -91,14 +92,15 @@ class Filler:
         ]
 
         def run(batch: list[int]) -> Sequence[Tensor]:
-            hidden = encoder.hidden(encoder.model.roberta, [tokens[index] for index in batch])
             blanks = [
                 (row, at)
                 for row, index in enumerate(batch)
                 for at, t in enumerate(tokens[index])
                 if t == mask
             ]
-            return hidden[tuple(zip(*blanks, strict=True))].split([len(templates[i].capitals) for i in batch])
+            with only_at(encoder.model, lambda hidden: hidden[tuple(zip(*blanks, strict=True))][None]):
+                (hidden,) = encoder.hidden(encoder.model.roberta, [tokens[index] for index in batch])
+            return hidden.split([len(templates[i].capitals) for i in batch])
 
         # The output layer is a third of the model, so it sees the blanks alone.
         at_blanks = torch.cat(encoder.batcher.map(run, [len(row) for row in tokens]))

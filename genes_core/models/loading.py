@@ -104,7 +104,8 @@ def for_inference(model: Any, tokenizer: Any, precision: Precision) -> Any:
     for module in list(model.modules()):
         for name, child in module.named_children():
             if isinstance(child, transformers.activations.NewGELUActivation):
-                setattr(module, name, torch.nn.GELU("tanh"))  # the same function, in one kernel
+                # One kernel. On a CPU the exact one is far quicker, and differs by less than int8 rounds.
+                setattr(module, name, torch.nn.GELU("none" if precision == "int8" else "tanh"))
     if precision == "int8":
         # Sums differ in their last bits with the number of threads, and that would change the rounding.
         threads = torch.get_num_threads()

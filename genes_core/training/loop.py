@@ -12,6 +12,7 @@ from torch import Tensor
 from genes_core.errors import GenesError
 from genes_core.models.batching import classifier_inputs
 from genes_core.models.classifier import Classifier
+from genes_core.models.last_layer import only_verdict
 from genes_core.models.loading import (
     agree_on_padding,
     best_device,
@@ -81,7 +82,7 @@ def fit(
             torch.tensor(values, dtype=torch.float32, device=device)
             for values in (examples.targets[rows], examples.weights[rows], class_weights)
         )
-        with mixed_precision():
+        with mixed_precision(), only_verdict(model):
             logits = model(**classifier_inputs(model, [tokens[row] for row in rows])).logits.float()
         losses = -(scales * targets * logits.log_softmax(1)).sum(1)
         if pair_loss:

@@ -13,6 +13,7 @@ from genes_core import GenesError
 from genes_core.hub import find_classifier, head_for
 from genes_core.model_names import as_name
 from genes_core.models.classifier import Classifier, load_classifier
+from genes_core.models.last_layer import only_verdict
 from tests.support.small_bert import write_small_bert
 
 TEXTS = ["the soup is awful", "the cook seems lovely and the soup seems lovely too", "awful"]
@@ -112,3 +113,15 @@ def test_a_single_logit_is_the_log_odds_also_in_a_pipeline_object(tmp_path):
 def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
     with pytest.raises(GenesError, match="has no tokenizer"):
         Classifier.load(save(tmp_path, transformers.BertConfig(vocab_size=16, **SHAPE)))
+
+
+@pytest.mark.parametrize("write", [deberta, xlm_roberta, small_bert])
+def test_the_last_layer_finishes_only_the_verdict_and_gives_the_same_logits(write, tmp_path):
+    model = Classifier.load(write(tmp_path), "float32").model
+    ids, widths = torch.tensor([[2, 7, 8, 9, 3]]), []
+    last = model.base_model.encoder.layer[-1].intermediate
+    last.register_forward_pre_hook(lambda _, inputs: widths.append(inputs[0].shape[1]))
+    with only_verdict(model):
+        short = model(ids).logits
+    assert short == pytest.approx(model(ids).logits, abs=1e-5)
+    assert widths == [1, 5]
