@@ -45,19 +45,19 @@ def _chat(move: str, *models: str, **fields: Any) -> Method:
     )
 
 
-_ENERGY = ("iterations", "beta1", "beta2", "alpha", "temperature")
+_ENERGY = ("beta1", "beta2", "alpha", "temperature")
 
 METHODS: dict[str, Method] = {
     "genes-span": Method(
         _kernel("span"),
         lambda sampler: ("encoder", "fluency", "proposer") if sampler.rewrites else ("encoder", "fluency"),
-        (*_ENERGY, "floor", "gamma", "tilt", "fluency", "variety", "margin", "proposals", "patience"),
+        (*_ENERGY, "floor", "tilt", "fluency", "variety", "margin", "proposals", "patience", "word_iterations"),
         lambda sampler: sampler.proposals,
         ("proposals", "patience", "finalists", "verified_finalists", "proposals_per_site", "margin", "tilt"),
     ),
-    "genes": _paper(*_ENERGY, "floor", "gamma", steered=True, exact=True),
-    "block-mm": _paper(*_ENERGY, "floor", exact=True),
-    "casper": _paper(*_ENERGY, "gamma", steered=True),
+    "genes": _paper("iterations", *_ENERGY, "floor", "gamma", steered=True, exact=True),
+    "block-mm": _paper("iterations", *_ENERGY, "floor", exact=True),
+    "casper": _paper("iterations", *_ENERGY, "gamma", steered=True),
     "prompt": _paper(greedy=True),
     "instruct": _chat("instruct", "fluency", searched=("temperature", "patience"), effort=("patience",)),
     "few-shot": _chat("few_shot"),
