@@ -46,12 +46,13 @@ def _chat(move: str, *models: str, **fields: Any) -> Method:
 
 
 _ENERGY = ("beta1", "beta2", "alpha", "temperature")
+_LENGTH = ("proposals", "patience", "word_iterations")
 
 METHODS: dict[str, Method] = {
     "genes-span": Method(
         _kernel("span"),
         lambda sampler: ("encoder", "fluency", "proposer") if sampler.rewrites else ("encoder", "fluency"),
-        (*_ENERGY, "floor", "tilt", "fluency", "variety", "margin", "proposals", "patience", "word_iterations"),
+        (*_ENERGY, "floor", "tilt", "fluency", "variety", "margin", *_LENGTH),
         lambda sampler: sampler.proposals,
         ("proposals", "patience", "finalists", "verified_finalists", "proposals_per_site", "margin", "tilt"),
     ),
