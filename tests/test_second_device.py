@@ -8,7 +8,7 @@ import torch
 
 from genes_core import Generator, GenesError, Sampler, Settings, Training
 from genes_core.models import loading
-from genes_core.training import Examples, fit, logit_pairing
+from genes_core.training import Examples, fit
 from pipelines.audit.encoder import attributions
 from pipelines.cluster import pool
 from tests.support.second_device import is_on_gpu, second_device
@@ -41,9 +41,7 @@ def test_training_and_the_audits_attributions(tmp_path, offline):
     training = Training(epochs=15, learning_rate=0.005)
     offline()
     with second_device():
-        trained = fit(
-            examples, base=base, training=training, preset="gpu", seed=0, pair_loss=logit_pairing(1)
-        )
+        trained = fit(examples, base=base, training=training, preset="gpu", seed=0)
         assert is_on_gpu(trained.embeddings)
         assert trained.log_probs(texts).argmax(1).tolist() == [0, 1]
         weights = dict(pair for text in texts for pair in attributions(trained, text, 1, 16))

@@ -2,15 +2,6 @@
 
 from genes_core.training.discriminator import TrainingReport, train_classifier
 from genes_core.training.examples import Examples, split
-from genes_core.training.loop import PairLoss, epochs_and_rate, fit, logit_pairing
+from genes_core.training.loop import epochs_and_rate, fit
 
-__all__ = [
-    "Examples",
-    "PairLoss",
-    "TrainingReport",
-    "epochs_and_rate",
-    "fit",
-    "logit_pairing",
-    "split",
-    "train_classifier",
-]
+__all__ = ["Examples", "TrainingReport", "epochs_and_rate", "fit", "split", "train_classifier"]

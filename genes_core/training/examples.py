@@ -17,7 +17,7 @@ Group = list[int]  # the rows of a source and its pairs, the source first
 class Examples:
     classes: tuple[str, ...]
     texts: list[str]
-    targets: np.ndarray  # [rows, classes] probabilities
+    targets: np.ndarray  # [rows, heads * classes] probabilities, or zeros where a head has no label for a row
     weights: np.ndarray  # [rows] in the loss
     keys: list[Hashable]  # rows with one key are a group, and the first of them is its source
 
@@ -52,6 +52,10 @@ class Examples:
     def take(self, rows: list[int]) -> "Examples":
         texts, keys = [self.texts[row] for row in rows], [self.keys[row] for row in rows]
         return Examples(self.classes, texts, self.targets[rows], self.weights[rows], keys)
+
+    @property
+    def heads(self) -> int:
+        return self.targets.shape[1] // len(self.classes)
 
     @property
     def class_ids(self) -> np.ndarray:

@@ -24,11 +24,10 @@ from genes_core.models.loading import (
 )
 from genes_core.settings import Preset, Training
 from genes_core.training.examples import Examples, Group, packed, shuffled_batches
+from genes_core.training.heads import add_head
 from genes_core.training.memory import reusing_memory
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
-# From logits [rows, classes], targets [rows, classes] and the position of each row's source, to [rows].
-PairLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 PAPER_SCHEDULE = ((3.0, 1e-5), (10.0, 1e-6), (15.0, 1e-6))  # Table 5: epochs and rate at each level
 GPU_LEAST_STEPS = 200  # at those rates, a large model's loss has hardly moved after 40
@@ -48,7 +47,6 @@ def fit(
     preset: Preset,
     seed: int,
     balance: bool = True,
-    pair_loss: PairLoss | None = None,
     level: int = 0,
     progress: Progress | None = None,
 ) -> Classifier:
@@ -67,6 +65,8 @@ def fit(
         # On a CPU, the fused kernel's backward pass is the slower one.
         attn_implementation="eager" if device.type == "cpu" else None,
     )
+    if examples.heads > 1:
+        add_head(model)
     if preset != "gpu":
         # Half of a small model's weights, and so half of each optimizer step, for no gain.
         model.get_input_embeddings().requires_grad_(False)
@@ -84,11 +84,8 @@ def fit(
         )
         with mixed_precision(), only_verdict(model):
             logits = model(**classifier_inputs(model, [tokens[row] for row in rows])).logits.float()
-        losses = -(scales * targets * logits.log_softmax(1)).sum(1)
-        if pair_loss:
-            sources = [rows.index(group[0]) for group in groups for _ in group]
-            losses = losses + pair_loss(logits, targets, torch.tensor(sources, device=device))
-        return (weights * losses).sum()
+        log_probs = logits.view(len(rows), examples.heads, -1).log_softmax(2).flatten(1)
+        return -(weights[:, None] * scales * targets * log_probs).sum()
 
     epochs, rate = epochs_and_rate(training, preset, level, lengths)
     rng, groups = np.random.default_rng(seed), examples.groups()
@@ -140,17 +137,6 @@ def _backward(
 def _class_weights(examples: Examples) -> np.ndarray:
     mass = examples.weights @ examples.targets
     return mass.sum() / (len(mass) * mass.clip(min=1))
-
-
-def logit_pairing(strength: float) -> PairLoss:
-    """Pulls a pair's logits towards its source's, as far as their targets agree."""
-
-    def loss(logits: Tensor, targets: Tensor, sources: Tensor) -> Tensor:
-        centred = logits - logits.mean(1, keepdim=True)
-        agreement = torch.minimum(targets, targets[sources]).sum(1)
-        return strength * agreement * (centred - centred[sources]).abs().sum(1)
-
-    return loss
 
 
 def epochs_and_rate(

@@ -3,12 +3,13 @@
 from contextlib import ExitStack
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from pipelines.commands import audit, options
 
 
 def harden(
+    context: Context,
     inputs: options.Inputs,
     out: Annotated[str, Option("--out", metavar="DIR", help="For model/, harden.json and report.html.")],
     test: audit.Tests = None,
@@ -21,6 +22,10 @@ def harden(
     false_positive_rate: Annotated[
         float | None,
         Option(min=0, max=0.99, metavar="SHARE", help="On the validation rows. [default: the baseline's]"),
+    ] = None,
+    verifier_share: Annotated[
+        float | None,
+        Option(min=0, max=1, metavar="SHARE", help="The verifier's say. [default: set on validation rows]"),
     ] = None,
     classifier: Annotated[
         str | None,
@@ -59,18 +64,10 @@ def harden(
     """
     sets, validation_file = audit.test_files(test, validation, test_column, test_label)
     chosen = options.configure(
-        config,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        to=to,
+        **options.shared(context),
         discriminator=classifier,
         kinds=options.listed(kinds),
-        method=method,
-        preset=preset,
-        variants=variants,
         min_confidence=min_confidence,
-        seed=seed,
         models={"base": base},
         export={"top_n": top_n, "mix": mix, "format": format},
     )
@@ -81,9 +78,8 @@ def harden(
 
     job, out = Job(inputs, out, chosen, limit, workers, address), out.rstrip("/")
     with ExitStack() as stack:
-        hardening = Hardening(
-            stack, job, validation_file, pairs or [], Tests(sets, false_positive_rate, positive)
-        )
+        tests = Tests(sets, false_positive_rate, positive, verifier_share)
+        hardening = Hardening(stack, job, validation_file, pairs or [], tests)
         if dry_run:
             sizes = len(hardening.inputs.train), len(hardening.inputs.validation)
             console.summary(["All checks passed: {:,} rows will train, and {:,} validate.".format(*sizes)])

@@ -16,6 +16,7 @@ class Result:
     positive: str
     present: str  # the user's classifier
     false_positive_rate: float  # the most allowed on the validation rows
+    verifier_share: float  # its head's, in the hardened model
     thresholds: dict[str, float]  # by model, in log-odds
     training_rows: int
     neighbours: dict[str, int]  # trained on, by kind

@@ -17,6 +17,7 @@ from pipelines.tables.survey import Survey
 
 HELD_OUT, MOST_HELD_OUT = 0.15, 5000
 LEAST_ROWS_OF_A_LABEL = 20
+GIVEN = "given"  # the kind of the pairs that the user brings
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,12 @@ def more_pairs(paths: Sequence[str], inputs: Inputs) -> list[Pair]:
     pairs = [pair for path in paths for pair in load_pairs(path, kept_only=True)]
     ids = dict(zip(inputs.train["text"], inputs.train["id"], strict=True))
     ours = [
-        replace(pair, id=ids[pair.source_text], label=inputs.classes[class_index(pair.label, inputs.classes)])
+        replace(
+            pair,
+            id=ids[pair.source_text],
+            label=inputs.classes[class_index(pair.label, inputs.classes)],
+            kind=GIVEN,
+        )
         for pair in pairs
         if pair.source_text in ids
     ]

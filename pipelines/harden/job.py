@@ -1,7 +1,5 @@
 """`genes harden` from start to end. Each step leaves files, and is skipped when they are there."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from genes_core.hub import find_classifier
 from genes_core.labels import target_classes
 from genes_core.records import Pair, Row
 from genes_core.settings import EDITS, Settings
 from genes_core.settings.parsing import parse_stored
+from genes_core.training.heads import blend
 from pipelines.audit.inputs import VALIDATION, Files
 from pipelines.audit.settings import TestFile
 from pipelines.cluster.model_cache import local_model, with_head
@@ -29,6 +27,7 @@ from pipelines.harden import figures, inputs, models
 from pipelines.harden.figures import ALL, BASELINE, HARDENED, PRESENT
 from pipelines.harden.folder import HardenFolder, HardenManifest, Result
 from pipelines.harden.report import render_report
+from pipelines.harden.share import choose_share
 from pipelines.harden.threshold import margins, shifted, threshold_for
 from pipelines.harden.verdict import decide
 from pipelines.job.driver import run_job
@@ -38,7 +37,7 @@ from pipelines.ray_session import existing_session
 from pipelines.run.candidates import as_pairs, as_table
 from pipelines.run.folder import RunFolder
 from pipelines.run.selection import select
-from pipelines.store.manifest import Input
+from pipelines.store.manifest import Input, digest
 from pipelines.tables import Columns
 from pipelines.tables.survey import Survey
 
@@ -46,6 +45,7 @@ NEIGHBOURS = {"cpu": 6000, "gpu": 60_000}  # that the verifier labels, however m
 MOST_PER_ROW = 8
 USUAL_KINDS = ("sentence", "claim", "mention", "group", "thing", "negation", "typo")
 TESTED_ROWS = 300  # validation rows whose neighbours test the models
+FOLDERS = {BASELINE: "baseline", HARDENED: "two-heads"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Tests:
     sets: dict[str, TestFile] = field(default_factory=dict)
     false_positive_rate: float | None = None  # None: the baseline's
     positive: str = ""
+    verifier_share: float | None = None  # None: the most that the validation rows allow
 
 
 class Hardening:
@@ -88,11 +89,11 @@ class Hardening:
             self._present_classes = target_classes(self.inputs.classes, theirs, survey.named(asked).label_map)
         found = find_models(self.settings, self.settings.models.base)
 
-        held_out = _digest(self.inputs.validation[["text", "label"]].to_numpy().tolist())
+        held_out = digest(self.inputs.validation[["text", "label"]].to_numpy().tolist())
         self.manifest = HardenManifest(
             request=asdict(self.settings)
             | {"columns": survey.reading, "limit": job.limit, "validation": held_out}
-            | {"pairs": _digest([[pair.text, pair.label] for pair in self._given_pairs])}
+            | {"pairs": digest([[pair.text, pair.label] for pair in self._given_pairs])}
             | {"top_n": job.config.export.top_n, "mix": job.config.export.mix},
             input=Input(paths=survey.paths, fingerprint=survey.fingerprint, rows=survey.size),
             models={name: model.revision for name, model in found.items()},
@@ -118,16 +119,17 @@ class Hardening:
 
     def run(self) -> Result:
         self._folder.save(self.manifest)
-        self._train(BASELINE, [])
+        self._train(BASELINE, None, self.settings.models.base)
         generating, pairs = self._neighbours()
         pairs += self._given_pairs
-        self._train(HARDENED, pairs)
+        self._train(HARDENED, pairs, str(self._out / FOLDERS[BASELINE]))
         result = self._compare(generating, pairs)
         name = HARDENED if result.verdict.helped else BASELINE
         labels = [self._names.get(label, label) for label in self.inputs.classes]
         self._check_hold()
+        cut = self.inputs.positive, result.thresholds[name]
         models.save_with_threshold(
-            self._out / name, labels, self.inputs.positive, result.thresholds[name], self._out / "model"
+            self._out / FOLDERS[name], labels, result.verifier_share, *cut, self._out / "model"
         )
         (self._out / "report.html").write_text(render_report(result))
         self._folder.save(replace(self.manifest, result=result))
@@ -142,19 +144,18 @@ class Hardening:
         rows = zip(ids, table["text"], table["label"], strict=True)
         return [Row(id, text, self.inputs.classes[label]) for id, text, label in rows]
 
-    def _train(self, name: str, pairs: Sequence[Pair]) -> None:
-        if not (self._out / name / models.CONFIG).exists():
-            base = ship_model(self._session, self.settings.models.base)
-            arguments = (self._rows(self.inputs.train), pairs, self.inputs.classes, base, self.settings)
-            self._on_worker(f"Training the {name} model", models.train, *arguments, self._out / name)
+    def _train(self, name: str, pairs: Sequence[Pair] | None, base: str) -> None:
+        if not ((folder := self._out / FOLDERS[name]) / models.CONFIG).exists():
+            shipped = ship_model(self._session, base)
+            arguments = (self._rows(self.inputs.train), pairs, self.inputs.classes, shipped, self.settings)
+            self._on_worker(f"Training the {name} model", models.train, *arguments, folder)
 
     def _neighbours(self) -> tuple[Settings, list[Pair]]:
         """An ordinary run on the training rows. Its settings hold the verifier's calibration."""
         run, table, job = RunFolder(self._out / "neighbours"), self._out / "training.parquet", self._job
         if not (run.has_manifest() and run.manifest().state == "finished"):
-            with table.writing() as file:
-                pq.write_table(pa.Table.from_pylist([*map(vars, self._rows(self.inputs.train))]), file)
-            settings = replace(self.settings, discriminator=str(self._out / BASELINE))
+            table.write_parquet(pa.Table.from_pylist([*map(vars, self._rows(self.inputs.train))]))
+            settings = replace(self.settings, discriminator=str(self._out / FOLDERS[BASELINE]))
             config = replace(job.config, settings=settings, columns=Columns())
             limit = job.limit or NEIGHBOURS[settings.preset]
             run_job(replace(job, inputs=[str(table)], out=str(run), config=config, limit=limit))
@@ -170,43 +171,40 @@ class Hardening:
             pairs = self._on_worker(
                 "Editing validation rows", models.test_neighbours, rows, shipped, self.inputs.classes
             )
-            with file.writing() as sink:
-                pq.write_table(as_table(pairs), sink)
-        return as_pairs(pq.read_table(pa.BufferReader(file.read_bytes())))
+            file.write_parquet(as_table(pairs))
+        return as_pairs(file.read_parquet())
 
-    def _predict(self, model: str, name: str, texts: list[str]) -> np.ndarray:
+    def _outputs(self, model: str, name: str, texts: list[str]) -> np.ndarray:
         """Our own models' answers are kept. The user's may have changed, and is asked again."""
         description, exact = f"Testing the {model} model on {name}", name == VALIDATION
-        if not texts:
-            return np.empty((0, len(self.inputs.classes)))
         if model == PRESENT:
             shipped = ship_model(self._session, self._present)
             theirs = self._on_worker(description, models.predict, texts, shipped, True)
-            return shifted(theirs[:, self._present_classes], 0, 0)
-        written = [one.mtime_ns for one in (self._out / model).entries()]
-        file = self._out / "scores" / f"{model}-{_digest([texts, exact, written])}.json"
+            return theirs[:, self._present_classes]
+        folder = self._out / FOLDERS[model]
+        written = [one.mtime_ns for one in folder.entries()]
+        file = self._out / "scores" / f"{model}-{digest([texts, exact, written], 16)}.json"
         if not file.exists():
-            shipped = ship_model(self._session, str(self._out / model))
+            shipped = ship_model(self._session, str(folder))
             file.write_json(self._on_worker(description, models.predict, texts, shipped, exact).tolist())
         return np.array(file.read_json())
 
     def _compare(self, generating: Settings, trained_on: Sequence[Pair]) -> Result:
         data, positive = self.inputs, self.inputs.positive
         names = [BASELINE, HARDENED, *([PRESENT] if self._present else [])]
-        rate, thresholds = self._thresholds()
+        share, rate, thresholds = self._choices()
 
-        def predictions(name: str, texts: list[str]) -> dict[str, np.ndarray]:
-            return {
-                model: shifted(self._predict(model, name, texts), positive, thresholds.get(model, 0))
-                for model in names
-            }
+        def predicted(model: str, name: str, texts: list[str]) -> np.ndarray:
+            outputs = self._outputs(model, name, texts)
+            outputs = blend(outputs, share) if model == HARDENED else outputs
+            return shifted(outputs, positive, thresholds.get(model, 0))
 
-        pairs = self._validation_neighbours(generating)
-        on_pairs = predictions("neighbours", [pair.text for pair in pairs])
-        kinds = figures.compare_by_kind(pairs, on_pairs, data.classes)
-        sets, identities = {}, {}
+        sets, identities, kinds = {}, {}, {}
+        if pairs := self._validation_neighbours(generating):
+            found = {model: predicted(model, "neighbours", [p.text for p in pairs]) for model in names}
+            kinds = figures.compare_by_kind(pairs, found, data.classes)
         for name, rows in data.sets.items():
-            found = predictions(name, list(rows["text"]))
+            found = {model: predicted(model, name, list(rows["text"])) for model in names}
             sets[name] = figures.compare_on_set(rows, found, positive)
             identities[name] = figures.compare_by_identity(rows, found, positive)
         assert generating.calibration
@@ -215,11 +213,13 @@ class Hardening:
                 sets[VALIDATION]["auc"].gains[BASELINE],
                 kinds[ALL].gains[BASELINE] if kinds else None,
                 generating.calibration.auc,
+                any_loss=self._tests.verifier_share is not None,
             ),
             classes=data.classes,
             positive=data.classes[positive],
             present=str(self._present),
             false_positive_rate=rate,
+            verifier_share=share,
             thresholds=thresholds,
             training_rows=len(data.train),
             neighbours=dict(Counter(pair.kind for pair in trained_on).most_common()),
@@ -229,19 +229,17 @@ class Hardening:
             kinds=kinds,
         )
 
-    def _thresholds(self) -> tuple[float, dict[str, float]]:
-        """With no rate named, the baseline stays as it is and the hardened model must match its rate."""
+    def _choices(self) -> tuple[float, float, dict[str, float]]:
+        """The verifier's share, the false-positive rate, and each model's threshold."""
         rows, positive, rate = self.inputs.validation, self.inputs.positive, self._tests.false_positive_rate
         is_positive = rows["label"].to_numpy() == positive
-        scores = {
-            model: margins(self._predict(model, VALIDATION, list(rows["text"])), positive)
-            for model in (BASELINE, HARDENED)
-        }
+        baseline, heads = (self._outputs(m, VALIDATION, list(rows["text"])) for m in (BASELINE, HARDENED))
+        if (share := self._tests.verifier_share) is None:
+            share = choose_share(heads, baseline, is_positive, positive)
+        scores = {BASELINE: margins(baseline, positive), HARDENED: margins(blend(heads, share), positive)}
         if rate is not None:
-            return rate, {model: threshold_for(rate, own, is_positive) for model, own in scores.items()}
+            return share, rate, {m: threshold_for(rate, own, is_positive) for m, own in scores.items()}
+        # Spare false positives are not spent: a low threshold costs far more on other text than here.
         rate = float(np.mean(scores[BASELINE][~is_positive] > 0))
-        return rate, {BASELINE: 0.0, HARDENED: threshold_for(rate, scores[HARDENED], is_positive)}
-
-
-def _digest(values: object) -> str:
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]
+        needed = threshold_for(rate, scores[HARDENED], is_positive)
+        return share, rate, {BASELINE: 0.0, HARDENED: max(0.0, needed)}

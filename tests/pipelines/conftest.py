@@ -73,7 +73,7 @@ def tiny_base(tmp_path_factory):
     import transformers
 
     folder = tmp_path_factory.mktemp("base")
-    words = "[PAD] [UNK] [CLS] [SEP] [MASK] cook soup seems is awful lovely"
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] cook soup seems is awful lovely not isn t"
     vocabulary = {word: index for index, word in enumerate(words.split())}
     transformers.BertTokenizer(vocab=vocabulary, model_max_length=32).save_pretrained(folder)
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}

@@ -141,9 +141,12 @@ def test_an_edit_that_only_fooled_the_discriminator_keeps_its_sources_label(monk
     ]
 
 
-def test_rows_get_class_weights_and_pairs_get_soft_labels():
+def test_rows_teach_one_head_neighbours_the_other_and_twins_both():
     rows = [ROWS[0], ROWS[1], ROWS[3], ROWS[5]]
-    found = examples_of(rows, [Pair.of(ROWS[1], f"{ROWS[1].text}!", "rude", p_verified=0.8)], CLASSES)
-    assert found.weights == pytest.approx([2, 2 / 3, 2 / 3, 2 / 3, 1])
-    assert found.targets[-1] == pytest.approx([0.2, 0.8])
-    assert [1, 4] in found.groups()
+    pairs = [Pair.of(ROWS[1], f"{ROWS[1].text}!", "rude", p_verified=0.8, kind=k) for k in ("typo", "flip")]
+    found = examples_of(rows, pairs, CLASSES)
+    assert found.weights == pytest.approx([2, 2 / 3, 2 / 3, 2 / 3, 1, 1, 1, 1])
+    assert found.targets[3:6].ravel() == pytest.approx([1, 0, 0, 0, 0, 0, 0.2, 0.8, 0.2, 0.8, 0.2, 0.8])
+    assert [1, 4, 5] in found.groups()
+    assert examples_of(rows, pairs[1:], CLASSES).targets[3].tolist() == [1, 0, 1, 0]
+    assert [examples_of(rows, pairs, CLASSES).heads for pairs in (None, [])] == [1, 2]

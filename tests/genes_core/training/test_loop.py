@@ -4,7 +4,8 @@ import transformers
 from torch import OutOfMemoryError
 
 from genes_core import GenesError, Training
-from genes_core.training import Examples, epochs_and_rate, fit, logit_pairing
+from genes_core.training import Examples, epochs_and_rate, fit
+from genes_core.training.heads import blend, merge_heads
 from tests.support.small_bert import write_small_bert
 
 TEXTS = ["soup is awful", "soup is lovely"]
@@ -35,10 +36,16 @@ def test_rows_and_classes_have_their_weights(learn):
     assert learn(targets, weights, balance=True) == pytest.approx([0.5, 0.5], abs=0.03)
 
 
-def test_pairing_pulls_pairs_together_only_where_their_targets_agree(learn):
-    options = {"groups": np.arange(32) // 2, "pair_loss": logit_pairing(2)}
-    assert np.ptp(learn([[0.6, 0.4], [0.4, 0.6]] * 16, **options)) < 0.05
-    assert np.ptp(learn([0, 1] * 16, **options)) > 0.9
+def test_two_heads_learn_labels_that_disagree_and_merge_into_their_blend(tmp_path):
+    base = write_small_bert(tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    examples = Examples.of(TEXTS * 16, np.eye(4)[[0, 1, 3, 2] * 8], "ab")
+    training = Training(epochs=40, learning_rate=0.005)
+    both = fit(examples, base=base, training=training, preset="cpu", seed=0, balance=False)
+    outputs = both.log_probs(TEXTS)
+    assert [blend(outputs, share).argmax(1).tolist() for share in (0, 1)] == [[0, 1], [1, 0]]
+    merge_heads(both.model, 0.3)
+    assert both.model.config.id2label == {0: "a", 1: "b"}
+    assert np.diff(both.log_probs(TEXTS)) == pytest.approx(np.diff(blend(outputs, 0.3)), abs=1e-4)
 
 
 def test_out_of_memory_a_batch_goes_in_pieces_and_teaches_the_same(learn, monkeypatch):

@@ -18,7 +18,7 @@ VERIFIER = "tests.support.verifiers:excuses_negation"
 def harden(genes, ray_cluster, tiny_base, tmp_path, monkeypatch):
     """No row is negated, so only a verifier can teach what `not` does."""
     monkeypatch.chdir(tmp_path)
-    rows = [(f"soup is {word} {n}", label) for n in range(80) for word, label in WORDS]
+    rows = [(f"soup is {'so ' * (n % 3)}{word} {n}", label) for n in range(80) for word, label in WORDS]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv("rows.csv", index=False)
     negated = [(f"soup is not awful {n}", "good") for n in range(20)]
     negated += [(f"soup is awful {n}", "bad") for n in range(100, 120)]
@@ -53,11 +53,11 @@ def test_the_model_learns_what_the_rows_lack_and_a_second_call_only_tests(harden
     assert trained_on.isdisjoint(pd.read_parquet("out/validation-neighbours.parquet")["source_text"])
 
     monkeypatch.setattr(models, "train", None)
-    assert harden("--false-positive-rate", 0.2).code == 0
-    assert result(tmp_path)["false_positive_rate"] == 0.2
+    assert harden("--false-positive-rate", 0.2, "--verifier-share", 0.9).code == 0
+    assert (result(tmp_path)["false_positive_rate"], result(tmp_path)["verifier_share"]) == (0.2, 0.9)
     assert "other settings" in harden("--seed", 1).err
 
-    monkeypatch.setattr(job, "decide", lambda *_: Verdict(False, "it is no better"))
+    monkeypatch.setattr(job, "decide", lambda *_, **__: Verdict(False, "it is no better"))
     assert "Hardening did not help" in harden().out
     weights = [(tmp_path / "out" / name / "model.safetensors").read_bytes() for name in ("model", "baseline")]
     assert weights[0] == weights[1]
@@ -69,7 +69,7 @@ def test_a_pipeline_applies_the_threshold(tmp_path):
 
     def label(threshold):
         models.save_with_threshold(
-            Location.of(base), ["good", "bad"], 1, threshold, Location.of(tmp_path / "model")
+            Location.of(base), ["good", "bad"], 0, 1, threshold, Location.of(tmp_path / "model")
         )
         return transformers.pipeline("text-classification", str(tmp_path / "model"))("soup")[0]["label"]
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from genes_core.intervals import Estimate
 from pipelines.harden.figures import compare_by_identity, compare_on_set
+from pipelines.harden.share import choose_share
 from pipelines.harden.threshold import margins, shifted, threshold_for
 from pipelines.harden.verdict import decide
 
@@ -47,6 +48,13 @@ def test_a_set_of_harmless_rows_has_false_positives_but_no_auc():
     found = compare_on_set(rows, dict.fromkeys(["baseline", "hardened"], log_probs([1, -1, -1, -1])), 1)
     assert found["false_positives"].models["hardened"].value == 0.25
     assert not {"auc", "recall_at_equal_false_positives"} & set(found)
+
+
+@pytest.mark.parametrize(("verifier", "share"), [(1, 0.7), (-1.2, 0.4), (-20, 0.1)])
+def test_the_verifier_gets_the_most_say_that_keeps_the_ranking(verifier, share):
+    odds = np.array([-2.0, -1, 1, 2])
+    heads = np.c_[log_probs(odds), log_probs(verifier * odds)]
+    assert choose_share(heads, log_probs(odds), odds > 0, 1) == share
 
 
 SAME, BETTER, WORSE = Estimate(0, -0.02, 0.02), Estimate(0.1, 0.05, 0.15), Estimate(-0.02, -0.03, -0.01)
