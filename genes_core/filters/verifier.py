@@ -1,6 +1,7 @@
 """A second opinion on a text's label, from a model that did not learn from the user's rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -29,10 +30,23 @@ class Verifier:
         """The classes without a check, such as `normal`: each is the absence of the others."""
         return [number for number in range(len(self.classes)) if number not in self.checks]
 
+    def for_new_texts(self) -> "Verifier":
+        """For texts that may have none of the labels, such as one sentence of a review.
+
+        Rows that all have a label cannot show where none begins, so no check is laxer than the model's own.
+        """
+        if self.absent:
+            return self
+        checks = (c if c.weights else replace(c, bias=min(c.bias, 0)) for c in self.calibration.checks)
+        return Verifier(self.reader, replace(self.calibration, checks=tuple(checks)), self.classes)
+
     def log_probs(self, texts: Sequence[str]) -> np.ndarray:
-        """[texts, classes]"""
+        """[texts, classes]. Where no class stands for absence, a neutral or mixed text is left undecided."""
         odds = {number: self.has(texts, number) for number in self.checks}
         none = -sum(np.logaddexp(0, each) for each in odds.values())
+        if not self.absent:
+            alone = np.exp(np.stack([odds[n] + none for n in range(len(self.classes))], axis=1))
+            return np.log(alone + np.maximum(1 - alone.sum(1, keepdims=True), 1e-12) / len(self.classes))
         scores = np.stack(
             [-np.logaddexp(0, -odds[n]) if n in odds else none for n in range(len(self.classes))], axis=1
         )

@@ -22,7 +22,7 @@ class NeighbourGenerator:
         self._settings, self._classifier = self._twins.settings, store.classifier(settings.discriminator)
         if not (verifier := self._twins.verifier):
             raise GenesError("The verifier cannot tell what the labels mean: set prompt.definitions.")
-        self._verifier, self.predict = verifier, self._twins.predict
+        self._verifier, self.predict = verifier.for_new_texts(), self._twins.predict
 
     def generate(self, rows: Sequence[Row]) -> list[Pair]:
         """At least one result for each row, in order. A row's variants are numbered across the kinds."""

@@ -59,7 +59,7 @@ def test_neighbours(
     verifier = load_verifier(settings, ModelStore(settings.models.precision), classes)
     assert verifier
     pairs = neighbours_of(
-        rows, verifier, replace(settings, neighbours=replace(settings.neighbours, per_row=2))
+        rows, verifier.for_new_texts(), replace(settings, neighbours=replace(settings.neighbours, per_row=2))
     )
     progress(1, 1)
     return [pair for pair in pairs if pair.status == "kept"]

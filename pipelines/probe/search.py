@@ -77,7 +77,9 @@ def retry(
     assert settings.calibration
     calibration = settings.calibration
     classifier = Reordered(store.classifier(settings.discriminator), classes, outputs)
-    verifier = cache(lambda: Verifier(store.reader(settings.models.verifier), calibration, classes))
+    verifier = cache(
+        lambda: Verifier(store.reader(settings.models.verifier), calibration, classes).for_new_texts()
+    )
     checked = [class_index(check.label, classes) for check in calibration.checks]
     cases = assess(cases, classifier, verifier, checked, settings.min_confidence, progress)
     groups = Lists.of(settings.neighbours).groups

@@ -48,6 +48,16 @@ def test_a_neutral_or_mixed_text_has_neither_sentiment():
     assert (odds > verifier.needed(1, -np.inf, SETTINGS)).tolist() == [True, False, False]
 
 
+def test_a_new_text_that_has_no_label_gets_none_even_where_a_check_is_lax():
+    checks = (
+        Check(label="negative", statement="negative"),
+        Check(label="positive", statement="positive", bias=6),
+    )
+    verifier = Verifier(Reader(), Calibration(checks=checks), ["negative", "positive"]).for_new_texts()
+    positive = np.exp(verifier.log_probs(["So lovely.", "So awful.", "A table.", "lovely and awful"]))[:, 1]
+    assert positive == pytest.approx([0.95, 0.05, 0.5, 0.5], abs=0.03)
+
+
 def test_a_normal_label_is_the_absence_of_the_other():
     verifier = calibrated(["normal", "toxic"], ["fine", "an idiot"])
     assert list(verifier.checks) == [1]
