@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -100,7 +101,7 @@ class WordProposer:
         for edit in edits:
             site, chain = edit.site, edit.base.chain
             ranks = range(sampler.fills_per_site)
-            fills = [replace(edit, priority=edit.priority - sampler.rank_cost * rank) for rank in ranks]
+            fills = [Edit(edit.base, site, edit.priority - sampler.rank_cost * n, edit.cost) for n in ranks]
             used = {word.lower() for word in site.old} | set(added_words(chain.source, edit.base.text))
             used |= set() if sampler.new_identities else GROUP_WORDS
             steered = len(site.old) - (site.unsteered is not None)
@@ -126,14 +127,11 @@ class WordProposer:
         self, chain: Chain, tried: Counter[str], tokens: np.ndarray, scores: np.ndarray, fits: np.ndarray
     ) -> list[tuple[str, float, float]]:
         """A shortlist's words, fits and keys, in the order of a draw without replacement."""
-        words = [self._filler.words[token] for token in tokens]
-        overuse = [self._variety.cost(w, chain, self._sampler.proposed_use * tried[w]) for w in words]
-        keys = scores - overuse + self._noise(chain, len(words))
-        return [
-            (words[index], float(fits[index]), float(keys[index]))
-            for index in np.argsort(-keys)
-            if keys[index] > -np.inf
-        ]
+        allowed = np.flatnonzero(scores > -np.inf)
+        words = [self._filler.words[token] for token in tokens[allowed].tolist()]
+        overuse = [self._variety.cost(w, chain, self._sampler.proposed_use * tried.get(w, 0)) for w in words]
+        keys = scores[allowed] - overuse + self._noise(chain, len(tokens))[allowed]
+        return sorted(zip(words, fits[allowed].tolist(), keys.tolist(), strict=True), key=lambda one: -one[2])
 
     def _completed(self, edits: Sequence[Edit]) -> list[Edit]:
         """Gives each two-word fill its other word."""
@@ -150,8 +148,14 @@ class WordProposer:
 
 
 def _is_allowed(base: Candidate, text: str) -> bool:
-    is_sound = bool(editable_words(text)) and slips(text) <= slips(base.text)
-    return text != base.chain.source and is_sound and PROTECTED.findall(text) == PROTECTED.findall(base.text)
+    old_slips, protected = _to_keep(base.text)
+    is_sound = bool(editable_words(text)) and slips(text) <= old_slips
+    return text != base.chain.source and is_sound and PROTECTED.findall(text) == protected
+
+
+@lru_cache(2)  # the edits of one text come together
+def _to_keep(text: str) -> tuple[int, list[str]]:
+    return slips(text), PROTECTED.findall(text)
 
 
 def _chunks(edits: Sequence[Edit]) -> Iterator[Sequence[Edit]]:

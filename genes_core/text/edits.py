@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 _WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 TOKEN = re.compile(rf"{_WORD.pattern}|\S")
@@ -39,7 +40,13 @@ def words(text: str) -> list[str]:
 
 def added_words(source: str, text: str) -> list[str]:
     """Lower-case words that `text` has more of than `source`."""
-    return list((Counter(words(text)) - Counter(words(source))).elements())
+    old = _counts(source)
+    return [word for word, count in _counts(text).items() for _ in range(count - old.get(word, 0))]
+
+
+@lru_cache(2**12)  # a search asks about each of its texts many times
+def _counts(text: str) -> Counter[str]:
+    return Counter(words(text))
 
 
 def removed_words(source: str, text: str) -> list[str]:

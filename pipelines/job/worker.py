@@ -1,5 +1,6 @@
 """One actor's generator, and what it does about rows that raise an error or kill its process."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -69,6 +70,7 @@ class Worker:
         if generator is None:
             raise GenesError(_DYING.format(when="while loading the models"))
         self._generator = generator
+        gc.freeze()  # or each full collection would walk every object of torch and transformers again
 
     def _load(self, make: MakeGenerator, test_sample: LabelledSample | None) -> Generates:
         generator = make(self._settings)
