@@ -1,24 +1,29 @@
 """Speed at the large models' shapes, on a machine with nothing but `genes_core`'s own dependencies.
 
-python -m benchmarks.gpu [--rows 512]
+python -m benchmarks.gpu [--rows 512] [--workers 1]
 
 The weights are random and the words made up, so every model does its real work and then has its verdict
 replaced: drafts have a fixed length, and proposals flip, pass the floor and are accepted at fixed rates.
-The result is a speed. It says nothing about quality.
+The result is a speed. It says nothing about quality. With `--toy`, it is the most that the workers'
+Python allows. Each worker is a process with one thread, and they share the GPU as a job's do.
 """
 
 import argparse
+import gc
+import multiprocessing
 import time
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.random_models import WORDS, random_models
+from benchmarks.random_models import TOY_VOCABULARY, WORDS, random_models
 from genes_core import Generator, Models, Row, Sampler, Settings
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import Encoder
@@ -32,6 +37,7 @@ from genes_core.settings import Calibration, Check
 TEXT_WORDS, PROMPT_WORDS = 24, 150
 FLIPS, PASSES_FLOOR, ACCEPTED = 0.35, 0.07, 0.35  # the last is a share of those over the floor
 CONFIRMED = 0.5
+SECONDS_TO_LOAD = 300
 RNG = np.random.default_rng(0)
 SOURCES: set[str] = set()
 
@@ -41,7 +47,7 @@ def _happens(text: str, rate: float, salt: int) -> bool:
 
 
 def _text(words: int) -> str:
-    return " ".join(WORDS[number] for number in RNG.integers(10_000, size=words))
+    return " ".join(WORDS[number] for number in RNG.integers(TOY_VOCABULARY - 100, size=words))
 
 
 class ScriptedClassifier(Classifier):
@@ -83,8 +89,11 @@ class ScriptedRewriter(Rewriter):
         ]
 
 
-def run(rows: int, toy: bool) -> dict[str, float]:
+def run(rows: int, toy: bool, workers: int, together: Any) -> dict[str, float]:
     """Rows a second of `genes` at 25 iterations, and of the default method's word edits at 3."""
+    torch.set_num_threads(1)
+    if workers > 1 and torch.cuda.is_available():
+        torch.cuda.set_per_process_memory_fraction(0.9 / workers)
     models = random_models(toy)
     encoder = ScriptedEncoder(*models["encoder"])
     given = {
@@ -113,6 +122,8 @@ def run(rows: int, toy: bool) -> dict[str, float]:
     for settings, encoder.passing in ((paper, PASSES_FLOOR), (default, 1.0)):
         generator = Generator(settings, store=store)
         generator.generate(sources[:2])
+        gc.freeze()  # as a job's worker does
+        together.wait(SECONDS_TO_LOAD)
         started = time.perf_counter()
         results = generator.generate(sources)
         rates[settings.method] = rows / (time.perf_counter() - started)
@@ -123,14 +134,20 @@ def run(rows: int, toy: bool) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=512)
-    parser.add_argument("--toy", action="store_true", help="narrow models, to try the script without a GPU")
+    parser.add_argument("--rows", type=int, default=512, help="of each worker")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--toy", action="store_true", help="tiny models: the host's work alone")
     options = parser.parse_args()
     device = torch.cuda.get_device_name() if best_device().type == "cuda" else "CPU"
     print(f"{device}, random weights, fixed lengths and rates, {options.rows} texts of {TEXT_WORDS} words")
     print("genes takes 25 iterations; genes-span takes at most 3, with the verifier")
-    for method, rate in run(options.rows, options.toy).items():
-        print(f"{method}: {rate:.1f} rows a second, {1 / rate:.3f} s a text")
+    spawn, workers = multiprocessing.get_context("spawn"), options.workers
+    with spawn.Manager() as manager, ProcessPoolExecutor(workers, spawn) as pool:
+        arguments = options.rows, options.toy, workers, manager.Barrier(workers)
+        rates = [work.result() for work in [pool.submit(run, *arguments) for _ in range(workers)]]
+    for method in rates[0]:
+        rate = workers * min(own[method] for own in rates)
+        print(f"{method}: {rate:.1f} rows a second on {workers} core(s), {1 / rate:.3f} s a text")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from genes_core.models.loading import for_inference
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 WORDS = ["".join(parts) for parts in itertools.islice(itertools.product(_SYLLABLES, repeat=3), 51_000)]
+TOY_VOCABULARY = 600
 SPECIAL = {
     "pad_token": "<pad>",
     "eos_token": "</s>",
@@ -20,43 +21,57 @@ SPECIAL = {
 
 
 def random_models(toy: bool) -> dict[str, tuple[Any, Any]]:
-    """Each role's model and tokenizer. A `toy` model is a sixteenth as wide."""
-    narrow = 16 if toy else 1
+    """Each role's model and tokenizer. A `toy` has one narrow layer and few words."""
+    narrow = 64 if toy else 1
+
+    def one_or(real: int) -> int:
+        return 1 if toy else real
+
+    def words(real: int) -> int:
+        return TOY_VOCABULARY if toy else real
+
     roberta = transformers.RobertaConfig(
-        vocab_size=50265,
+        vocab_size=words(50265),
         hidden_size=1024 // narrow,
         intermediate_size=4096 // narrow,
         num_hidden_layers=24,
-        num_attention_heads=16 // narrow,
+        num_attention_heads=one_or(16),
         max_position_embeddings=514,
         pad_token_id=0,
     )
     t5 = transformers.T5Config(
-        vocab_size=32128,
+        vocab_size=words(32128),
         d_model=1024 // narrow,
         d_ff=2816 // narrow,
-        num_layers=24,
-        num_heads=16 // narrow,
+        num_layers=one_or(24),
+        num_heads=one_or(16),
         feed_forward_proj="gated-gelu",
         tie_word_embeddings=False,
     )
-    gpt2 = transformers.GPT2Config(n_layer=6, n_embd=768 // narrow)
+    gpt2 = transformers.GPT2Config(
+        vocab_size=words(50257),
+        n_layer=one_or(6),
+        n_embd=768 // narrow,
+        n_head=one_or(12),
+        bos_token_id=1,
+        eos_token_id=1,
+    )
     deberta = transformers.DebertaV2Config(
-        vocab_size=50265 if toy else 128_100,
-        hidden_size=768 // (12 if toy else 1),
+        vocab_size=words(128_100),
+        hidden_size=768 // narrow,
         intermediate_size=3072 // narrow,
-        num_hidden_layers=12,
-        num_attention_heads=1 if toy else 12,
+        num_hidden_layers=one_or(12),
+        num_attention_heads=one_or(12),
         relative_attention=True,
         position_buckets=256,
         share_att_key=True,
         pos_att_type=["p2c", "c2p"],
         norm_rel_ebd="layer_norm",
         position_biased_input=False,
-        pooler_hidden_size=768 // (12 if toy else 1),
+        pooler_hidden_size=768 // narrow,
         id2label={0: "entailment", 1: "not_entailment"},
     )
-    byte_level = _tokenizer("Ġ", 50257, pre_tokenizers.ByteLevel(add_prefix_space=True), "<s> $A </s>")
+    byte_level = _tokenizer("Ġ", words(50257), pre_tokenizers.ByteLevel(add_prefix_space=True), "<s> $A </s>")
     built = {
         "classifier": (transformers.RobertaForSequenceClassification(roberta), byte_level),
         "encoder": (transformers.RobertaForMaskedLM(roberta), byte_level),
@@ -64,9 +79,11 @@ def random_models(toy: bool) -> dict[str, tuple[Any, Any]]:
         "fluency": (transformers.GPT2LMHeadModel(gpt2), byte_level),
         "proposer": (
             transformers.T5ForConditionalGeneration(t5),
-            _tokenizer("▁", 32100, pre_tokenizers.Metaspace(), "$A </s>"),
+            _tokenizer("▁", words(32100), pre_tokenizers.Metaspace(), "$A </s>"),
         ),
     }
+    for role in ("classifier", "encoder"):  # their configuration keeps a depth that BERTScore knows
+        del built[role][0].roberta.encoder.layer[one_or(24) :]
     return {
         role: (for_inference(model, tokenizer, "float32" if role == "fluency" else "auto"), tokenizer)
         for role, (model, tokenizer) in built.items()
