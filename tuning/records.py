@@ -6,8 +6,8 @@ from typing import Literal
 
 from genes_core.records import Row
 from genes_core.settings import Sampler, Settings
-from tuning.objective import Objective, RowOutcome
-from tuning.space import Space, paper_grid, paper_settings
+from tuning.objective import FOR_COST, Objective, RowOutcome
+from tuning.space import Space, least_effort, paper_grid, paper_settings
 
 Stage = Literal["search", "confirm"]
 Predict = Callable[[Sequence[str]], Sequence[int]]
@@ -46,6 +46,8 @@ class Sweep:
             names.setdefault(sampler, name)
         for sampler in grid:
             names.setdefault(sampler, "grid")
+        if self.space and self.objective == FOR_COST:
+            names.setdefault(least_effort(self.space, start), "least effort")
         return [(name, sampler) for sampler, name in names.items()]
 
     def trial_count(self) -> int:

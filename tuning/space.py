@@ -46,6 +46,12 @@ def parse_space(config: Mapping[str, Any]) -> Space:
     return {name: _parse_setting(name, values) for name, values in config.items()}
 
 
+def least_effort(space: Space, start: Sampler) -> Sampler:
+    """Every count at the low end of its range. Random draws seldom come near that corner."""
+    lows: dict[str, Any] = {name: own.low for name, own in space.items() if isinstance(own, IntDistribution)}
+    return replace(start, **lows)
+
+
 def paper_settings(start: Sampler) -> Sampler:
     return replace(start, **PAPER)
 

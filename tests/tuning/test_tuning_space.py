@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from genes_core import GenesError, Sampler
 from genes_core.methods import METHODS
-from tuning.space import default_space, paper_grid, parse_space
+from tuning.space import default_space, least_effort, paper_grid, parse_space
 from tuning.suggest import suggest
 
 STARTS = [
@@ -66,3 +66,8 @@ def test_the_grid_holds_the_papers_table_3():
         (one.beta1, one.beta2, one.floor) for one in paper_grid("genes", Sampler()) if one.iterations == 40
     }
     assert grid == {(10, 5, 0.85), (10, 5, 0.875), (10, 10, 0.875)}
+
+
+def test_the_least_effort_lowers_the_counts_alone():
+    least = least_effort(default_space(METHODS["genes-span"].effort, Sampler()), Sampler())
+    assert least == Sampler(proposals=2, patience=1, finalists=2, verified_finalists=1)
