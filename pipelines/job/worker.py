@@ -90,7 +90,7 @@ class Worker:
         return self._one_by_one(block, rows) if results is None else results
 
     def _one_by_one(self, block: int, rows: list[Row]) -> list[Pair]:
-        results, fatal_rows = [], 0
+        results, fatal_rows, errors = [], 0, []
         for position, row in enumerate(rows):
             try:
                 found = self._counted(
@@ -99,13 +99,16 @@ class Worker:
             except GenesError:
                 raise
             except Exception as error:  # its message may quote the row
-                found = self._failed(row, f"{type(error).__name__} while generating")
+                errors.append(type(error).__name__)
+                found = self._failed(row, f"{errors[-1]} while generating")
             if found is None:
                 fatal_rows += 1
                 if fatal_rows > MOST_FATAL_ROWS_IN_A_BLOCK:
                     raise GenesError(_DYING.format(when="on one row after another"))
                 found = self._failed(row, f"its worker died {TRIES_PER_ROW} times on this row")
             results += found
+        if len(errors) == len(rows) > MOST_FATAL_ROWS_IN_A_BLOCK:
+            raise GenesError(f"Generation fails on every row of a block, with {errors[-1]}.")
         return results
 
     def _counted(self, key: str, tries: int, work: Callable[[], Value]) -> Value | None:
