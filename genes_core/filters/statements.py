@@ -21,9 +21,14 @@ STOCK = (
 _MEANINGLESS = re.compile(r"(?:label|class)?[\W\d]*|\w|true|false|yes|no", re.IGNORECASE)
 _ABSENCE = re.compile(
     r"(?:not|non|no)\b.*|not?(?:hate|toxic|abu|off|sexis).*"
-    r"|normal|neutral|neither|none|other|ok|okay|fine|clean|benign|harmless|safe|acceptable|ham",
+    r"|normal|neutral|neither|none|other|ok|okay|fine|clean|benign|harmless|safe|acceptable|ham|civil",
     re.IGNORECASE,
 )
+
+
+def marks_absence(name: str) -> bool:
+    """Whether a label, such as `normal`, only says that a text has none of the others."""
+    return bool(_ABSENCE.fullmatch(name.replace("_", " ")))
 
 
 def statements(settings: Settings, classes: Sequence[str]) -> list[list[str]]:
@@ -35,5 +40,5 @@ def statements(settings: Settings, classes: Sequence[str]) -> list[list[str]]:
         name = next((name for name in names if not _MEANINGLESS.fullmatch(name)), "")
         definition = next(filter(None, (definition_of(settings.prompt, each) for each in spellings)), "")
         own = [*([definition] if definition else []), *(frame.format(name) for frame in FRAMES if name)]
-        found.append([] if _ABSENCE.fullmatch(name) else own)
+        found.append([] if marks_absence(name) else own)
     return found

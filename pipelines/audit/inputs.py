@@ -1,6 +1,5 @@
 """Reads the training table, the pairs and the test sets, and gives them one set of labels."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from genes_core.errors import GenesError
+from genes_core.filters.statements import marks_absence
 from genes_core.labels import label_key
 from pipelines import console
 from pipelines.audit.settings import TestFile
@@ -21,7 +21,7 @@ from pipelines.tables.splits import Splits
 TRAINING, VALIDATION = "the training data", "validation"
 MAX_LABELS = 50
 MAX_GROUPS = 200
-HARMLESS = re.compile(r"0|no|none|normal|neutral|neg|negative|clean|ok|notabu|(non|not)([\s_-].*)?")
+NEVER_POSITIVE = ("0", "neg", "negative")
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,11 @@ def read_inputs(files: Files, positive: str = "") -> Inputs:
         raise GenesError(
             f"The training data needs 2 to {MAX_LABELS} labels, not {len(classes)}. Check --label-column."
         )
-    ids = {label_key(name): index for index, name in enumerate(classes)}
+    names = source.labels.names  # of labels that are numbers
+    ids = {label_key(name): n for n, label in enumerate(classes) for name in (names.get(label, label), label)}
     if positive and label_key(positive) not in ids:
         raise GenesError(f"--positive must be one of the training labels: {list_names(classes)}.")
-    positive = positive or _likely_positive(train["label"])
+    positive = positive or _likely_positive(train["label"].replace(names))
 
     def test_set(name: str, file: TestFile) -> pd.DataFrame:
         source = _open_test(file, files.columns)
@@ -65,7 +66,11 @@ def read_inputs(files: Files, positive: str = "") -> Inputs:
 def _likely_positive(labels: pd.Series) -> str:
     """The rarest label, apart from those that read as the harmless one."""
     sizes = labels.value_counts().sort_index()
-    return min(sizes.index, key=lambda name: (bool(HARMLESS.fullmatch(label_key(name))), sizes[name]))
+    return min(sizes.index, key=lambda name: (_is_harmless(label_key(name)), sizes[name]))
+
+
+def _is_harmless(key: str) -> bool:
+    return key in NEVER_POSITIVE or marks_absence(key)
 
 
 def _open_test(file: TestFile, training: Columns) -> Source:
