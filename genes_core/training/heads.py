@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from genes_core.errors import GenesError
+from genes_core.labels import label_key
 
 NEW_WEIGHT_SPREAD = 0.02  # as transformers starts a head
 
@@ -18,6 +19,15 @@ def output_layer(model: Any) -> torch.nn.Linear:
     if last.bias is None or last.out_features != model.config.num_labels:
         raise GenesError("models.base must be an encoder, such as RoBERTa: this one cannot hold a threshold.")
     return last
+
+
+def match_outputs(model: Any, learnt: Sequence[str]) -> None:
+    """A base that has `learnt` the model's labels in another order must not start with them swapped."""
+    theirs, labels = list(map(label_key, learnt)), [name for _, name in sorted(model.config.id2label.items())]
+    ours = list(map(label_key, labels))
+    if theirs != ours and sorted(theirs) == sorted(ours):
+        layer, order = output_layer(model), [theirs.index(key) for key in ours]
+        _set_outputs(model, layer.weight[order], layer.bias[order], labels)
 
 
 def add_head(model: Any) -> None:

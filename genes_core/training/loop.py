@@ -10,6 +10,7 @@ import transformers
 from torch import Tensor
 
 from genes_core.errors import GenesError
+from genes_core.hub import find_model
 from genes_core.models.batching import classifier_inputs
 from genes_core.models.classifier import Classifier
 from genes_core.models.last_layer import only_verdict
@@ -24,7 +25,7 @@ from genes_core.models.loading import (
 )
 from genes_core.settings import Preset, Training
 from genes_core.training.examples import Examples, Group, packed, shuffled_batches
-from genes_core.training.heads import add_head
+from genes_core.training.heads import add_head, match_outputs
 from genes_core.training.memory import reusing_memory
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
@@ -65,6 +66,7 @@ def fit(
         # On a CPU, the fused kernel's backward pass is the slower one.
         attn_implementation="eager" if device.type == "cpu" else None,
     )
+    match_outputs(model, find_model(base).classes)
     if examples.heads > 1:
         add_head(model)
     if preset != "gpu":
@@ -84,8 +86,9 @@ def fit(
         )
         with mixed_precision(), only_verdict(model):
             logits = model(**classifier_inputs(model, [tokens[row] for row in rows])).logits.float()
-        log_probs = logits.view(len(rows), examples.heads, -1).log_softmax(2).flatten(1)
-        return -(weights[:, None] * scales * targets * log_probs).sum()
+        log_probs = logits.view(len(rows), examples.heads, -1).log_softmax(2)
+        targets = _with_own_doubts(targets.view_as(log_probs), log_probs.detach())
+        return -(weights[:, None, None] * scales * targets * log_probs).sum()
 
     epochs, rate = epochs_and_rate(training, preset, level, lengths)
     rng, groups = np.random.default_rng(seed), examples.groups()
@@ -132,6 +135,13 @@ def _backward(
             if min(at_once, rows) == 1:
                 raise
             at_once = min(at_once, rows) // 2
+
+
+def _with_own_doubts(targets: Tensor, log_probs: Tensor) -> Tensor:
+    """A soft label says how likely one class is. Which others share the rest is left to the model."""
+    own, label = targets.max(2, keepdim=True)
+    others = log_probs.scatter(2, label, -torch.inf).softmax(2)
+    return ((targets.sum(2, keepdim=True) - own) * others).scatter(2, label, own)
 
 
 def _class_weights(examples: Examples) -> np.ndarray:

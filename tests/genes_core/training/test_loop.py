@@ -48,6 +48,26 @@ def test_two_heads_learn_labels_that_disagree_and_merge_into_their_blend(tmp_pat
     assert np.diff(both.log_probs(TEXTS)) == pytest.approx(np.diff(blend(outputs, 0.3)), abs=1e-4)
 
 
+def test_a_soft_label_does_not_teach_the_classes_that_it_says_nothing_of(tmp_path):
+    base = write_small_bert(tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    examples = Examples.of(TEXTS[:1] * 32, [0] * 24 + [1] * 8, "abc")
+    examples.soften([0.5] * 24 + [None] * 8)
+    training = Training(epochs=40, learning_rate=0.005)
+    classifier = fit(examples, base=base, training=training, preset="cpu", seed=0, balance=False)
+    assert np.exp(classifier.log_probs(TEXTS[:1]))[0] == pytest.approx([0.375, 0.625, 0], abs=0.05)
+
+
+def test_a_base_that_knows_the_labels_in_another_order_keeps_what_it_knows(tmp_path):
+    def learn(base, targets, classes, **training):
+        examples = Examples.of(TEXTS * 16, targets * 16, classes)
+        return fit(examples, base=base, training=Training(**training), preset="cpu", seed=0)
+
+    first = learn(write_small_bert(tmp_path), [0, 1], "ba", epochs=20, learning_rate=0.005)
+    first.model.save_pretrained(tmp_path)
+    second = learn(str(tmp_path), [1, 0], "ab", epochs=1, learning_rate=0)
+    assert second.log_probs(TEXTS).argmax(1).tolist() == [1, 0]
+
+
 def test_out_of_memory_a_batch_goes_in_pieces_and_teaches_the_same(learn, monkeypatch):
     targets, forward = [[0.8, 0.2], [0.3, 0.7]] * 16, transformers.BertForSequenceClassification.forward
     whole, room = learn(targets, epochs=20), 5
