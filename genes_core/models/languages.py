@@ -1,7 +1,7 @@
 """Which language a text is in."""
 
 from collections.abc import Collection
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from genes_core.errors import GenesError
 from genes_core.text.words import lower_words
@@ -30,3 +30,11 @@ class Languages:
         language, best = next(iter(chances.items()))
         least = UNLIKELY_BESIDE_A_LIKELY_ONE if best > 0.5 else UNLIKELY
         return language if sum(chances[code] for code in wanted) < least else ""
+
+
+_shared = cache(Languages)
+
+
+def is_foreign(text: str, wanted: Collection[str]) -> bool:
+    """For work that has no model store. With no language wanted, it is English."""
+    return bool(_shared().foreign(text, wanted or [ENGLISH]))

@@ -36,7 +36,11 @@ class NeighbourGenerator:
             *neighbours_of(rows, self._verifier, settings, self._classifier),
         ):
             found[pair.id].append(replace(pair, variant=len(found[pair.id])))
-        nothing = {"status": "skipped", "reason": "no edit of it was chosen", "kind": ""}
+        nothing = {
+            "status": "skipped",
+            "reason": "it offers no edit in English, or none was chosen",
+            "kind": "",
+        }
         return [pair for row in rows for pair in found[row.id] or [Pair.of(row, row.text, "", **nothing)]]
 
     def _fooled(self, twins: Sequence[Pair]) -> list[Pair]:

@@ -13,7 +13,8 @@ MIN_WORDS = 3
 MAX_WORDS = 20  # a short text is cheap to label, and an edit cannot hide in it
 
 _ABUSE = re.compile(
-    r"\bhat(?:e|red)|abus|toxic|offens|sexis|racis|misogyn|phobi|harass|insult|bull(?:y|ie)|derogat|demean|\brude",
+    r"\bhat(?:e|red)|abus|toxic|offens|sexis|racis|misogyn|phobi|harass|insult|bull(?:y|ie)|derogat|demean|\brude"
+    r"|threat|identity attack|attacks (?:a group|people)",
     re.IGNORECASE,
 )
 
@@ -52,7 +53,7 @@ class Edit:
 
 def is_about_abuse(descriptions: Iterable[str]) -> bool:
     """Judged by the labels' names and definitions."""
-    return any(map(_ABUSE.search, descriptions))
+    return any(_ABUSE.search(one.replace("_", " ")) for one in descriptions)
 
 
 def draw_edits(text: str, kind: str, count: int, lists: Lists, seed: int) -> list[Edit]:

@@ -10,6 +10,7 @@ import numpy as np
 from genes_core.filters.verifier import Verifier
 from genes_core.guides.guide import Guide
 from genes_core.labels import Labels
+from genes_core.models.languages import is_foreign
 from genes_core.neighbours.kinds import KINDS, Edit, draw_edits, is_about_abuse
 from genes_core.neighbours.lists import Lists
 from genes_core.records import MAX_TEXT_CHARACTERS, Pair, Row
@@ -35,6 +36,7 @@ def neighbours_of(
     labels = Labels(verifier.classes, settings.to, settings.label_map, {row.label: 0 for row in rows})
     settings = replace(settings, label_map=labels.full_map())
     rows = [row for row in rows if row.label.strip() and _is_readable(row.text)]
+    rows = [row for row in rows if not is_foreign(row.text, settings.languages)]
     lists, kinds = Lists.of(settings.neighbours), suitable_kinds(settings, verifier.classes)
     rng = np.random.default_rng([settings.seed, *(len(row.text) for row in rows)])
     budget = (settings.neighbours.per_row or PER_ROW) * len(rows)

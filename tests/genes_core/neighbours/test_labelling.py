@@ -87,6 +87,17 @@ def test_doubtful_and_unwanted_labels_are_not_kept():
     assert {pair.label for pair in made(to="fine") if pair.status == "kept"} == {"fine"}
 
 
+def test_a_row_in_another_language_is_not_edited():
+    german = Row("1", "Ich will nie wieder hier essen. Die Suppe war kalt und viel zu teuer.", "rude")
+    assert not made([german])
+    assert made([german], languages=("de",))
+
+
+@pytest.mark.parametrize("said", ["identity_hate", "identity_attack", "This text attacks a group of people."])
+def test_kinds_for_abuse_suit_its_usual_names(said):
+    assert suitable_kinds(Settings(kinds=("all",)), ["0", said]) == list(EDITS)
+
+
 def test_kinds_for_abuse_stay_out_of_sentiment():
     sentiment = Settings(kinds=("all",))
     assert suitable_kinds(sentiment, ["negative", "positive"]) == ["sentence", "negation", "typo"]
