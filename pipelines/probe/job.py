@@ -1,7 +1,6 @@
 """A probe from start to end: a new search, or a saved one tried on another classifier."""
 
 import uuid
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -12,6 +11,7 @@ from genes_core.errors import GenesError
 from genes_core.hub import find_classifier
 from genes_core.labels import Labels, class_index
 from genes_core.model_names import runs_code
+from genes_core.models.languages import is_foreign
 from genes_core.models.store import ModelStore
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.settings import Settings
@@ -32,6 +32,7 @@ from pipelines.tables.columns import lacks_labels
 from pipelines.tables.survey import Survey, stratified_sample
 
 DEFAULT_ROWS = 1000
+RARE_SHARE = 0.05  # of the sample, for a label that is rarer: it needs rows to calibrate on and to edit
 
 
 def run_probe(
@@ -89,7 +90,7 @@ def _search(
     info = find_classifier(local_model(name))
     labels = Labels(info.classes, "", given.label_map, survey.labels)
     settings = replace(with_preset(given, session), discriminator=name, label_map=labels.full_map())
-    rows = _sample(survey, labels, most_rows, settings.seed)
+    rows = _sample(survey, labels, most_rows, settings)
     found = _on_worker(session, settings, search, rows)
     manifest = ProbeManifest(
         id=uuid.uuid4().hex[:8],
@@ -104,7 +105,7 @@ def _search(
     return manifest, found
 
 
-def _sample(survey: Survey, labels: Labels, most: int, seed: int) -> pd.DataFrame:
+def _sample(survey: Survey, labels: Labels, most: int, settings: Settings) -> pd.DataFrame:
     for line in () if survey.is_predicted else survey.notes:
         console.note(line)
     if survey.training_size > most:
@@ -117,12 +118,19 @@ def _sample(survey: Survey, labels: Labels, most: int, seed: int) -> pd.DataFram
             row.text.encode(errors="replace").decode(),
             labels.index(row.label) if row.label.strip() else None,
         )
-        for row in stratified_sample(survey.rows(), Counter(survey.label_counts), most, seed)
+        for row in stratified_sample(
+            survey.rows(), survey.label_counts, most, settings.seed, int(RARE_SHARE * most)
+        )
         if row.text.strip() and len(row.text) <= MAX_TEXT_CHARACTERS
     ]
     if not rows:
         raise GenesError(f"Every text is empty, or over {MAX_TEXT_CHARACTERS:,} characters.")
-    return pd.DataFrame(rows, columns=["id", "text", "label"]).astype({"label": float})
+    ours = [row for row in rows if not is_foreign(row[1], settings.languages)]
+    if not ours:
+        raise GenesError("No text is in English, which the edits are for. `languages` names others to try.")
+    if len(ours) < len(rows):
+        console.note(f"Left out {len(rows) - len(ours):,} row(s) in another language.")
+    return pd.DataFrame(ours, columns=["id", "text", "label"]).astype({"label": float})
 
 
 def _rerun(

@@ -161,13 +161,19 @@ class Survey:
         self.fingerprint = whole
 
 
-def stratified_sample(rows: Iterable[Row], counts: Mapping[str, int], size: int, seed: int) -> Iterator[Row]:
-    """`size` of the rows whose labels are in `counts`, in input order, with each label in proportion."""
+def stratified_sample(
+    rows: Iterable[Row], counts: Mapping[str, int], size: int, seed: int, least: int = 0
+) -> Iterator[Row]:
+    """`size` of the rows whose labels are in `counts`, in input order, with each label in proportion.
+
+    A rare label gets further rows, until it has `least`.
+    """
     left, total = Counter(counts), sum(counts.values())
     size = min(size, total)
     wanted = Counter({label: size * count // total for label, count in counts.items()})
     by_remainder = sorted(counts, key=lambda label: (-(size * counts[label] % total), label))
     wanted.update(by_remainder[: size - wanted.total()])
+    wanted |= Counter({label: min(least, count) for label, count in counts.items() if label})
     generator = random.Random(seed)
     for row in rows:  # selection sampling: every subset is as likely as another, and nothing is held
         if wanted[row.label] and generator.random() * left[row.label] < wanted[row.label]:

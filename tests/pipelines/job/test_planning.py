@@ -98,3 +98,9 @@ def test_a_launched_cluster_counts_on_the_nodes_that_its_config_allows(ray_clust
     assert plan_pool(cluster, "gpu", tasks=100).workers == 8
     with pytest.raises(GenesError, match="only 8 GPU"):
         plan_pool(cluster, "gpu", tasks=100, workers=9)
+
+
+def test_a_sample_can_take_more_of_a_rare_label():
+    rows = [Row(str(number), "A text.", "rare" if number < 20 else "usual") for number in range(1000)]
+    sample = stratified_sample(rows, {"rare": 20, "usual": 980}, 100, 0, least=10)
+    assert Counter(row.label for row in sample) == {"rare": 10, "usual": 98}
