@@ -18,5 +18,6 @@ def only_at(model: Any, positions: Callable[[Tensor], Tensor]) -> AbstractContex
 
 def only_verdict(model: Any) -> AbstractContextManager[Any]:
     """For a sequence classifier of any kind."""
-    is_known = getattr(model.config, "model_type", "") in _FAMILIES
+    is_stock = type(model).__module__.startswith("transformers.")  # a user's own class may read any position
+    is_known = is_stock and model.config.model_type in _FAMILIES
     return only_at(model, lambda hidden: hidden[:, :1]) if is_known else nullcontext()
