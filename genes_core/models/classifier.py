@@ -54,11 +54,13 @@ class Classifier:
         return cls(*load_model(transformers.AutoModelForSequenceClassification, model, precision), head)
 
     @torch.inference_mode()
-    def log_probs(self, texts: Sequence[str]) -> np.ndarray:
-        """[texts, classes]. A text past the model's limit gets the mean logits of its windows."""
+    def log_probs(self, texts: Sequence[str], truncate: bool = False) -> np.ndarray:
+        """[texts, classes]. A text past the model's limit gets the mean logits of its windows, or is cut."""
         if not texts:
             return np.empty((0, len(self.classes)))
-        pieces = [self._windows(tokens) for tokens in self.tokenizer(list(texts))["input_ids"]]
+        limit = self._limit if truncate else None
+        encoded = self.tokenizer(list(texts), truncation=truncate, max_length=limit)
+        pieces = [self._windows(tokens) for tokens in encoded["input_ids"]]
         flat = [window for text in pieces for window in text]
         logits = self._batcher.map(
             lambda batch: self._logits([flat[index] for index in batch]).cpu().numpy(),

@@ -64,10 +64,12 @@ def read(files: Files, survey: Survey, positive: str, settings: Settings) -> Inp
     if (most := settings.training.max_rows) and most < len(train):
         train = train.groupby("label").sample(frac=most / len(train), random_state=settings.seed)
 
-    sets = {VALIDATION: validation}
+    sets, used = {VALIDATION: validation}, text_keys(pd.concat([found.train["text"], validation["text"]]))
     for name, rows in ({"test": own("test")} | found.tests).items():
-        if (seen := text_keys(rows["text"]).isin(text_keys(found.train["text"]))).any():
-            console.note(f"Left out {seen.sum():,} row(s) of {name} whose text is in the training data.")
+        if (seen := text_keys(rows["text"]).isin(used)).any():
+            console.note(
+                f"Left out {seen.sum():,} row(s) of {name} whose text is a training or validation row."
+            )
         if not seen.all():
             sets[name] = rows[~seen]
     # A table is often sorted by label, and each block of sources should have some of each.
@@ -78,6 +80,8 @@ def more_pairs(paths: Sequence[str], inputs: Inputs) -> list[Pair]:
     """Edits of any but the training rows could give away a row that is held out."""
     pairs = [pair for path in paths for pair in load_pairs(path, kept_only=True)]
     ids = dict(zip(inputs.train["text"], inputs.train["id"], strict=True))
+    held_out = text_keys(pd.concat(rows["text"] for rows in inputs.sets.values()))
+    gives_away = text_keys(pd.Series([pair.text for pair in pairs], dtype=str)).isin(held_out)
     ours = [
         replace(
             pair,
@@ -85,13 +89,13 @@ def more_pairs(paths: Sequence[str], inputs: Inputs) -> list[Pair]:
             label=inputs.classes[class_index(pair.label, inputs.classes)],
             kind=GIVEN,
         )
-        for pair in pairs
-        if pair.source_text in ids
+        for pair, is_held_out in zip(pairs, gives_away, strict=True)
+        if pair.source_text in ids and not is_held_out
     ]
     if pairs and not ours:
         raise GenesError("No source_text in --pairs is a training row. They must be made from this table.")
     if len(ours) < len(pairs):
-        console.note(f"Left out {len(pairs) - len(ours):,} pair(s) whose source is not a training row.")
+        console.note(f"Left out {len(pairs) - len(ours):,} pair(s) that have a held-out text or source.")
     return ours
 
 

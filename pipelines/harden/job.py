@@ -24,11 +24,11 @@ from pipelines.cluster.runner import run_one
 from pipelines.cluster.shared_folders import check_lasting, check_shared
 from pipelines.cluster.shipping import ShippedSettings, ship_model
 from pipelines.harden import figures, inputs, models
+from pipelines.harden.choice import choose
 from pipelines.harden.figures import ALL, BASELINE, HARDENED, PRESENT
 from pipelines.harden.folder import HardenFolder, HardenManifest, Result
 from pipelines.harden.report import render_report
-from pipelines.harden.share import choose_share
-from pipelines.harden.threshold import margins, shifted, threshold_for
+from pipelines.harden.threshold import shifted
 from pipelines.harden.verdict import decide
 from pipelines.job.driver import run_job
 from pipelines.job.plan import find_models
@@ -83,7 +83,8 @@ class Hardening:
             asked = replace(asked, preset=earlier.request["preset"])
         self.settings = survey.named(self._own_settings(with_preset(asked, self._session)))
         self.settings = replace(self.settings, label_map={})
-        self._present = with_head(asked.discriminator, [self.inputs.classes[self.inputs.positive]])
+        label = self.inputs.classes[self.inputs.positive]
+        self._present = with_head(asked.discriminator, [self._names.get(label, label), survey.label])
         if self._present:
             theirs = find_classifier(local_model(self._present)).classes
             self._present_classes = target_classes(self.inputs.classes, theirs, survey.named(asked).label_map)
@@ -156,7 +157,10 @@ class Hardening:
         if not (run.has_manifest() and run.manifest().state == "finished"):
             table.write_parquet(pa.Table.from_pylist([*map(vars, self._rows(self.inputs.train))]))
             settings = replace(self.settings, discriminator=str(self._out / FOLDERS[BASELINE]))
-            config = replace(job.config, settings=settings, columns=Columns())
+            # Its augmented set has hard labels, which would hide the doubt that training here uses.
+            sure = max(settings.min_confidence, Settings.min_confidence)
+            export = replace(job.config.export, min_confidence=sure, keep_columns=())
+            config = replace(job.config, settings=settings, columns=Columns(), export=export)
             limit = job.limit or NEIGHBOURS[settings.preset]
             run_job(replace(job, inputs=[str(table)], out=str(run), config=config, limit=limit))
         chosen = select(run.read_candidates, job.config.export, len(self.inputs.train), self.settings.seed)
@@ -179,24 +183,28 @@ class Hardening:
         description, exact = f"Testing the {model} model on {name}", name == VALIDATION
         if model == PRESENT:
             shipped = ship_model(self._session, self._present)
-            theirs = self._on_worker(description, models.predict, texts, shipped, True)
+            theirs = self._on_worker(description, models.predict, texts, shipped)
             return theirs[:, self._present_classes]
         folder = self._out / FOLDERS[model]
         written = [one.mtime_ns for one in folder.entries()]
         file = self._out / "scores" / f"{model}-{digest([texts, exact, written], 16)}.json"
         if not file.exists():
             shipped = ship_model(self._session, str(folder))
-            file.write_json(self._on_worker(description, models.predict, texts, shipped, exact).tolist())
+            file.write_json(self._on_worker(description, models.predict_own, texts, shipped, exact).tolist())
         return np.array(file.read_json())
 
     def _compare(self, generating: Settings, trained_on: Sequence[Pair]) -> Result:
         data, positive = self.inputs, self.inputs.positive
         names = [BASELINE, HARDENED, *([PRESENT] if self._present else [])]
-        share, rate, thresholds = self._choices()
+        rows, tests = data.validation, self._tests
+        baseline, heads = (self._outputs(m, VALIDATION, list(rows["text"])) for m in (BASELINE, HARDENED))
+        truth = rows["label"].to_numpy()
+        choice = choose(baseline, heads, truth, positive, tests.false_positive_rate, tests.verifier_share)
+        thresholds = {BASELINE: choice.baseline_threshold, HARDENED: choice.threshold}
 
         def predicted(model: str, name: str, texts: list[str]) -> np.ndarray:
             outputs = self._outputs(model, name, texts)
-            outputs = blend(outputs, share) if model == HARDENED else outputs
+            outputs = blend(outputs, choice.share) if model == HARDENED else outputs
             return shifted(outputs, positive, thresholds.get(model, 0))
 
         sets, identities, kinds = {}, {}, {}
@@ -211,15 +219,16 @@ class Hardening:
         return Result(
             verdict=decide(
                 sets[VALIDATION]["auc"].gains[BASELINE],
+                sets[VALIDATION]["macro_f1"].gains[BASELINE],
                 kinds[ALL].gains[BASELINE] if kinds else None,
-                generating.calibration.auc,
-                any_loss=self._tests.verifier_share is not None,
+                generating.calibration,
+                any_loss=tests.verifier_share is not None,
             ),
             classes=data.classes,
-            positive=data.classes[positive],
+            positive=self._names.get(data.classes[positive], data.classes[positive]),
             present=str(self._present),
-            false_positive_rate=rate,
-            verifier_share=share,
+            false_positive_rate=choice.false_positive_rate,
+            verifier_share=choice.share,
             thresholds=thresholds,
             training_rows=len(data.train),
             neighbours=dict(Counter(pair.kind for pair in trained_on).most_common()),
@@ -228,18 +237,3 @@ class Hardening:
             identities=identities,
             kinds=kinds,
         )
-
-    def _choices(self) -> tuple[float, float, dict[str, float]]:
-        """The verifier's share, the false-positive rate, and each model's threshold."""
-        rows, positive, rate = self.inputs.validation, self.inputs.positive, self._tests.false_positive_rate
-        is_positive = rows["label"].to_numpy() == positive
-        baseline, heads = (self._outputs(m, VALIDATION, list(rows["text"])) for m in (BASELINE, HARDENED))
-        if (share := self._tests.verifier_share) is None:
-            share = choose_share(heads, baseline, is_positive, positive)
-        scores = {BASELINE: margins(baseline, positive), HARDENED: margins(blend(heads, share), positive)}
-        if rate is not None:
-            return share, rate, {m: threshold_for(rate, own, is_positive) for m, own in scores.items()}
-        # Spare false positives are not spent: a low threshold costs far more on other text than here.
-        rate = float(np.mean(scores[BASELINE][~is_positive] > 0))
-        needed = threshold_for(rate, scores[HARDENED], is_positive)
-        return share, rate, {BASELINE: 0.0, HARDENED: max(0.0, needed)}

@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from genes_core.filters.verifier import load_verifier
+from genes_core.models.classifier import Classifier
 from genes_core.models.loading import load_pretrained, load_tokenizer, mixed_precision
 from genes_core.models.store import ModelStore
 from genes_core.neighbours.hardening import fit_with_neighbours
@@ -44,11 +45,18 @@ def train(
     _save(classifier.model, classifier.tokenizer, out, counts)
 
 
-def predict(texts: Sequence[str], model: ShippedModel, exact: bool, progress: Progress) -> np.ndarray:
-    """Log-probabilities. `exact` is float32 throughout, as `transformers.pipeline` runs a model."""
+def predict(texts: Sequence[str], model: ShippedModel, progress: Progress) -> np.ndarray:
+    """Log-probabilities, from any classifier."""
     classifier = ModelStore("float32").classifier(model.unpack())
+    return np.concatenate([classifier.log_probs(some) for some in in_steps(texts, progress)])
+
+
+def predict_own(texts: Sequence[str], model: ShippedModel, exact: bool, progress: Progress) -> np.ndarray:
+    """As `transformers.pipeline` would, it reads a long text's start. `exact` is float32 throughout."""
+    classifier = Classifier.load(model.unpack(), "float32")
     with nullcontext() if exact else mixed_precision():
-        return np.concatenate([classifier.log_probs(some) for some in in_steps(texts, progress, 512)])
+        steps = in_steps(texts, progress, 512)
+        return np.concatenate([classifier.log_probs(some, truncate=True) for some in steps])
 
 
 def test_neighbours(

@@ -62,7 +62,10 @@ def summary_lines(result: Result) -> Iterator[str]:
         yield f"{name}, baseline to hardened: {', '.join(changes)}."
     yield from _warnings(result)
     yield f"The verifier's head has a share of {result.verifier_share:.0%}. --verifier-share changes that."
-    yield f"The threshold allows {result.false_positive_rate:.1%} false positives on the validation rows."
+    yield (
+        f"It detects {result.positive!r}, with at most {result.false_positive_rate:.1%} false positives "
+        "on the validation rows."
+    )
 
 
 def _warnings(result: Result) -> Iterator[str]:

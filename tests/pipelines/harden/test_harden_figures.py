@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genes_core.intervals import Estimate
+from genes_core.settings import Calibration
+from pipelines.harden.choice import choose
 from pipelines.harden.figures import compare_by_identity, compare_on_set
-from pipelines.harden.share import choose_share
 from pipelines.harden.threshold import margins, shifted, threshold_for
 from pipelines.harden.verdict import decide
 
@@ -54,21 +55,30 @@ def test_a_set_of_harmless_rows_has_false_positives_but_no_auc():
 def test_the_verifier_gets_the_most_say_that_keeps_the_ranking(verifier, share):
     odds = np.array([-2.0, -1, 1, 2])
     heads = np.c_[log_probs(odds), log_probs(verifier * odds)]
-    assert choose_share(heads, log_probs(odds), odds > 0, 1) == share
+    assert choose(log_probs(odds), heads, (odds > 0) * 1, 1).share == share
+
+
+def test_one_mislabelled_row_does_not_buy_a_threshold_that_flags_nothing():
+    truth, odds = np.repeat([0, 1], 200), np.repeat([-2.0, 2], 200)
+    heads = np.c_[log_probs(odds), log_probs(np.r_[9, odds[1:]])]
+    choice = choose(log_probs(odds), heads, truth, 1)
+    assert (choice.share, choice.threshold < 2) == (0.3, True)
 
 
 SAME, BETTER, WORSE = Estimate(0, -0.02, 0.02), Estimate(0.1, 0.05, 0.15), Estimate(-0.02, -0.03, -0.01)
 
 
 @pytest.mark.parametrize(
-    ("rows", "neighbours", "verifier", "helped"),
+    ("auc", "f1", "neighbours", "verifier", "rows", "helped"),
     [
-        (SAME, BETTER, 0.8, True),
-        (BETTER, None, 0.8, True),
-        (WORSE, BETTER, 0.8, False),
-        (SAME, SAME, 0.8, False),
-        (SAME, BETTER, 0.5, False),
+        (SAME, SAME, BETTER, 0.7, 160, True),
+        (BETTER, SAME, None, 0.7, 160, True),
+        (WORSE, SAME, BETTER, 0.7, 160, False),
+        (BETTER, Estimate(-0.3, -0.4, -0.2), BETTER, 0.7, 160, False),
+        (SAME, SAME, SAME, 0.7, 160, False),
+        (SAME, SAME, BETTER, 0.55, 160, False),
+        (SAME, SAME, BETTER, 0.7, 20, False),
     ],
 )
-def test_the_verdict(rows, neighbours, verifier, helped):
-    assert decide(rows, neighbours, verifier).helped == helped
+def test_the_verdict(auc, f1, neighbours, verifier, rows, helped):
+    assert decide(auc, f1, neighbours, Calibration(auc=verifier, rows=rows)).helped == helped
