@@ -26,6 +26,7 @@ from pipelines.cli import app
 from pipelines.run.folder import RunFolder
 
 TRAINING_ROWS = 2400
+LEAST_OWN_ROWS = 1000  # the change on a set's own rows is small, and few of them are hateful
 CLASSES = ("hate", "normal")
 SHOWN = {
     "macro_f1": "macro-F1",
@@ -58,7 +59,7 @@ def hate_sets(data: Path, external: Path) -> dict[str, pd.DataFrame]:
 def test_sets(sets: dict[str, pd.DataFrame], trained_on: str, size: int) -> dict[str, pd.DataFrame]:
     tests = {name: rows.groupby("label").head(size // 2) for name, rows in sets.items()}
     return tests | {
-        trained_on: sets[trained_on][TRAINING_ROWS:][:size],
+        trained_on: sets[trained_on][TRAINING_ROWS:][: max(size, LEAST_OWN_ROWS)],
         "hatecheck": sets["hatecheck"][:size],
     }
 

@@ -10,7 +10,7 @@ from pipelines.audit.metrics import macro_f1
 from pipelines.harden.threshold import margins, shifted, threshold_for
 
 # Past the last of these, a model gains little more elsewhere, and soon loses the user's labels.
-SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 AUC_LOSS = 0.01
 F1_LOSS = 0.02  # on a few hundred rows, macro-F1 moves by this much by chance
 

@@ -51,7 +51,7 @@ def test_a_set_of_harmless_rows_has_false_positives_but_no_auc():
     assert not {"auc", "recall_at_equal_false_positives"} & set(found)
 
 
-@pytest.mark.parametrize(("verifier", "share"), [(1, 0.7), (-1.2, 0.4), (-20, 0.1)])
+@pytest.mark.parametrize(("verifier", "share"), [(1, 0.6), (-1.2, 0.4), (-20, 0.1)])
 def test_the_verifier_gets_the_most_say_that_keeps_the_ranking(verifier, share):
     odds = np.array([-2.0, -1, 1, 2])
     heads = np.c_[log_probs(odds), log_probs(verifier * odds)]
