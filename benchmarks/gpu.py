@@ -51,8 +51,8 @@ def _text(words: int) -> str:
 
 
 class ScriptedClassifier(Classifier):
-    def log_probs(self, texts: Sequence[str]) -> np.ndarray:
-        super().log_probs(texts)
+    def log_probs(self, texts: Sequence[str], truncate: bool = False) -> np.ndarray:
+        super().log_probs(texts, truncate)
         flipped = np.array([text not in SOURCES and _happens(text, FLIPS, 1) for text in texts], dtype=bool)
         return np.log(np.where(flipped[:, None], [0.001, 0.999], [0.999, 0.001]))
 

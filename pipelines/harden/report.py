@@ -56,7 +56,7 @@ def summary_lines(result: Result) -> Iterator[str]:
     for name, found in result.sets.items():
         changes = (
             f"{MEASURES[metric]} {100 * both[BASELINE].value:.1f} to {100 * both[HARDENED].value:.1f}"
-            for metric in ("macro_f1", "auc", "false_positives")
+            for metric in ("macro_f1", "auc", "recall", "false_positives")
             if metric in found and (both := found[metric].models)
         )
         yield f"{name}, baseline to hardened: {', '.join(changes)}."
