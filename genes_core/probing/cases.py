@@ -31,7 +31,7 @@ def draw_cases(
     """`rows` has `id`, `text` and `label`, a class's index. Each row and each edited part is a case too."""
     bases = {text: _bases(text, Random(f"{seed} {text}")) for text in rows["text"]}
     leanings = Leanings(classifier, (base for own in bases.values() for base in own if TYPO in kinds))
-    asides = _asides(rows["text"], classifier, verifier, seed) if ASIDE in kinds else {}
+    asides = _asides(rows, classifier, verifier, seed) if ASIDE in kinds else {}
 
     def edits(text: str, label: int, kind: str) -> Iterator[Edit]:
         rng = Random(f"{seed} {kind} {text}")
@@ -71,12 +71,16 @@ def _misspelt(text: str, words: Sequence[tuple[int, int]], most: int, lists: Lis
     return text
 
 
-def _asides(texts: Sequence[str], classifier: Guide, verifier: Verifier, seed: int) -> dict[int, list[str]]:
-    """For each label, remarks from the rows that pull the classifier from it, and have no other label."""
-    parts = sorted({part for text in texts for part in short_parts(text) if len(part.split()) <= ASIDE_WORDS})
-    parts = Random(seed).sample(parts, min(len(parts), MOST_ASIDES_READ))
+def _asides(rows: pd.DataFrame, classifier: Guide, verifier: Verifier, seed: int) -> dict[int, list[str]]:
+    """For each label, remarks that pull the classifier from it, and have no other label.
+
+    What pulls hardest has mostly got another label that the verifier missed, so the row's own must agree.
+    """
     asides = {}
     for label in range(len(classifier.classes)):
+        texts = rows["text"][rows["label"].isin([label, *verifier.absent])]
+        parts = sorted({p for text in texts for p in short_parts(text) if len(p.split()) <= ASIDE_WORDS})
+        parts = Random(seed).sample(parts, min(len(parts), MOST_ASIDES_READ))
         pulling = [parts[n] for n in np.argsort(log_odds(classifier, parts, label))[:ASIDES_TRIED]]
         for other in set(verifier.checks) - {label}:
             pulling = [

@@ -33,6 +33,16 @@ def test_a_failure_is_always_a_new_text_on_which_the_two_models_differ(rows):
     assert assess(cases, CARELESS, None, [0], 0.7).equals(cases)
 
 
+def test_a_harmless_row_gets_no_aside_from_an_abusive_one():
+    checks = Calibration(checks=(Check(label="bad", statement="bad"),))
+    blind = Verifier(LabelReader(BlackBox(probed.always_good, "blind")), checks, CAREFUL.classes)
+    texts = ["The soup is awful.", "The room is lovely.", "The view is lovely."]
+    rows = pd.DataFrame({"id": [*"abc"], "text": texts, "label": [0, 1, 1]})
+    cases = draw_cases(rows, CARELESS, blind, ["aside"], Lists(), 0).query("kind == 'aside'")
+    assert cases["text"].str.contains("awful").tolist() == (cases["source_label"] == 0).tolist()
+    assert set(cases["source_label"]) == {0, 1}
+
+
 def test_edits_that_fail_together_count_as_one_row():
     hits = np.arange(50) < 10
     assert np.isclose(clustered_share(hits, np.ones(50)).low, share(hits).low)
