@@ -58,6 +58,14 @@ def _is_yes_or_no(classes: Sequence[str]) -> bool:
     return len(classes) == 2 and classes[0] == f"not {classes[1]}"
 
 
+def _sides_as_flags(labels: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    """For a model of 0 and 1, `not rude` is the first and `rude` the second."""
+    named = [label for label in labels if label.startswith("not ")]
+    if named and [label_key(name).removeprefix("label_") for name in classes] == ["0", "1"]:
+        return {named[0]: classes[0], named[0].removeprefix("not "): classes[1]}
+    return {}
+
+
 def target_classes(labels: Iterable[str], classes: Sequence[str], label_map: Mapping[str, str]) -> list[int]:
     return [class_index(label, classes, label_map) for label in labels]
 
@@ -69,7 +77,8 @@ class Labels:
         self, classes: Sequence[str], to: str, label_map: Mapping[str, str], seen: Iterable[str] = ()
     ) -> None:
         self.classes = list(classes)
-        self._label_map = dict(label_map)
+        seen = list(seen)
+        self._label_map = dict(label_map) or _sides_as_flags([*seen, to], classes)
         self._spelling: dict[int, str] = {}
         for label in (*label_map, *seen, to):
             if label.strip():

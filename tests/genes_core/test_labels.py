@@ -28,3 +28,8 @@ def test_the_absence_of_one_of_two_labels_is_the_other():
     assert target_classes(["positive", "not positive"], ["NEGATIVE", "POSITIVE"], {}) == [1, 0]
     with pytest.raises(GenesError, match="not one of"):
         target_classes(["not positive"], ["negative", "neutral", "positive"], {})
+
+
+def test_a_model_of_0_and_1_suits_the_two_sides_of_a_label():
+    labels = Labels(["0", "1"], "", {}, ["rude", "not rude"])
+    assert labels.full_map() == {"not rude": "0", "rude": "1"}
