@@ -11,8 +11,16 @@ from pipelines.harden.threshold import margins, shifted, threshold_for
 
 # Past the last of these, a model gains little more elsewhere, and soon loses the user's labels.
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
-AUC_LOSS = 0.01
-F1_LOSS = 0.02  # on a few hundred rows, macro-F1 moves by this much by chance
+AUC_LOSS, F1_LOSS = 0.02, 0.01
+RAISES = np.linspace(0, 2, 21)  # of a threshold, in log-odds, over the lowest that the rate allows
+
+
+@dataclass(frozen=True)
+class Tested:
+    """Texts' classes, and the two heads' outputs on them."""
+
+    truth: np.ndarray
+    heads: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -29,31 +37,36 @@ def is_affordable(auc_gain: float, f1_gain: float) -> bool:
 
 def choose(
     baseline: np.ndarray,
-    heads: np.ndarray,
-    truth: np.ndarray,
+    rows: Tested,
+    neighbours: Tested | None,
     positive: int,
     rate: float | None = None,
     share: float | None = None,
 ) -> Choice:
-    """From both models' outputs. Unless it is given, the share is the largest that the rows can afford."""
-    is_positive = truth == positive
+    """Of the choices that the rows can afford, the best on their neighbours, which stand for other text."""
+    is_positive = rows.truth == positive
 
-    def threshold(outputs: np.ndarray) -> float:
-        needed = threshold_for(allowed, margins(outputs, positive), is_positive)
-        # Spare false positives are not spent: a low threshold costs far more on other text than here.
-        return max(0.0, needed) if rate is None else needed
+    def lowest_threshold(outputs: np.ndarray) -> float:
+        return threshold_for(allowed, margins(outputs, positive), is_positive)
 
-    def figures(outputs: np.ndarray, threshold: float) -> np.ndarray:
-        log_probs = shifted(outputs, positive, threshold)
+    def figures(log_probs: np.ndarray) -> np.ndarray:
         auc = roc_auc_score(is_positive, log_probs[:, positive])
-        return np.array([auc, macro_f1(truth, log_probs.argmax(1))])
+        return np.array([auc, macro_f1(rows.truth, log_probs.argmax(1))])
+
+    def predicted(tested: Tested, choice: Choice) -> np.ndarray:
+        return shifted(blend(tested.heads, choice.share), positive, choice.threshold)
+
+    def merit(choice: Choice) -> tuple[float, ...]:
+        f1 = macro_f1(neighbours.truth, predicted(neighbours, choice).argmax(1)) if neighbours else 0
+        return f1, choice.share, -abs(choice.threshold)
 
     allowed = float(np.mean(margins(baseline, positive)[~is_positive] > 0)) if rate is None else rate
-    first = 0.0 if rate is None else threshold(baseline)
+    first = 0.0 if rate is None else lowest_threshold(baseline)
     choices = [
-        Choice(one, allowed, first, threshold(blend(heads, one)))
+        Choice(one, allowed, first, lowest_threshold(blend(rows.heads, one)) + float(more))
         for one in (SHARES if share is None else [share])
+        for more in (RAISES if rate is None else [0])
     ]
-    before = figures(baseline, first)
-    affordable = [c for c in choices if is_affordable(*figures(blend(heads, c.share), c.threshold) - before)]
-    return affordable[-1] if affordable else choices[0]
+    before = figures(shifted(baseline, positive, first))
+    affordable = [one for one in choices if is_affordable(*figures(predicted(rows, one)) - before)]
+    return max(affordable, key=merit, default=choices[0])

@@ -24,7 +24,7 @@ from pipelines.cluster.runner import run_one
 from pipelines.cluster.shared_folders import check_lasting, check_shared
 from pipelines.cluster.shipping import ShippedSettings, ship_model
 from pipelines.harden import figures, inputs, models
-from pipelines.harden.choice import choose
+from pipelines.harden.choice import Choice, Tested, choose
 from pipelines.harden.figures import ALL, BASELINE, HARDENED, PRESENT
 from pipelines.harden.folder import HardenFolder, HardenManifest, Result
 from pipelines.harden.report import render_report
@@ -193,13 +193,22 @@ class Hardening:
             file.write_json(self._on_worker(description, models.predict_own, texts, shipped, exact).tolist())
         return np.array(file.read_json())
 
+    def _choose(self, pairs: Sequence[Pair]) -> Choice:
+        data, tests, neighbours = self.inputs, self._tests, None
+        texts = list(data.validation["text"])
+        rows = Tested(data.validation["label"].to_numpy(), self._outputs(HARDENED, VALIDATION, texts))
+        if pairs:
+            truth = np.array(target_classes([pair.label for pair in pairs], data.classes, {}))
+            neighbours = Tested(truth, self._outputs(HARDENED, "neighbours", [pair.text for pair in pairs]))
+        baseline = self._outputs(BASELINE, VALIDATION, texts)
+        wanted = tests.false_positive_rate, tests.verifier_share
+        return choose(baseline, rows, neighbours, data.positive, *wanted)
+
     def _compare(self, generating: Settings, trained_on: Sequence[Pair]) -> Result:
         data, positive = self.inputs, self.inputs.positive
         names = [BASELINE, HARDENED, *([PRESENT] if self._present else [])]
-        rows, tests = data.validation, self._tests
-        baseline, heads = (self._outputs(m, VALIDATION, list(rows["text"])) for m in (BASELINE, HARDENED))
-        truth = rows["label"].to_numpy()
-        choice = choose(baseline, heads, truth, positive, tests.false_positive_rate, tests.verifier_share)
+        pairs = self._validation_neighbours(generating)
+        choice = self._choose(pairs)
         thresholds = {BASELINE: choice.baseline_threshold, HARDENED: choice.threshold}
 
         def predicted(model: str, name: str, texts: list[str]) -> np.ndarray:
@@ -208,7 +217,7 @@ class Hardening:
             return shifted(outputs, positive, thresholds.get(model, 0))
 
         sets, identities, kinds = {}, {}, {}
-        if pairs := self._validation_neighbours(generating):
+        if pairs:
             found = {model: predicted(model, "neighbours", [p.text for p in pairs]) for model in names}
             kinds = figures.compare_by_kind(pairs, found, data.classes)
         for name, rows in data.sets.items():
@@ -222,7 +231,7 @@ class Hardening:
                 sets[VALIDATION]["macro_f1"].gains[BASELINE],
                 kinds[ALL].gains[BASELINE] if kinds else None,
                 generating.calibration,
-                any_loss=tests.verifier_share is not None,
+                any_loss=self._tests.verifier_share is not None,
             ),
             classes=data.classes,
             positive=self._names.get(data.classes[positive], data.classes[positive]),

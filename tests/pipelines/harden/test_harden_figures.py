@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from genes_core.intervals import Estimate
 from genes_core.settings import Calibration
-from pipelines.harden.choice import choose
+from pipelines.harden import choice
 from pipelines.harden.figures import compare_by_identity, compare_on_set
 from pipelines.harden.threshold import margins, shifted, threshold_for
 from pipelines.harden.verdict import decide
@@ -55,17 +55,28 @@ def test_a_set_of_harmless_rows_has_false_positives_but_no_auc():
 def test_the_verifier_gets_the_most_say_that_keeps_the_ranking(verifier, share):
     odds = np.array([-2.0, -1, 1, 2])
     heads = np.c_[log_probs(odds), log_probs(verifier * odds)]
-    assert choose(log_probs(odds), heads, (odds > 0) * 1, 1).share == share
+    assert choice.choose(log_probs(odds), choice.Tested((odds > 0) * 1, heads), None, 1).share == share
 
 
 def test_one_mislabelled_row_does_not_buy_a_threshold_that_flags_nothing():
     truth, odds = np.repeat([0, 1], 200), np.repeat([-2.0, 2], 200)
     heads = np.c_[log_probs(odds), log_probs(np.r_[9, odds[1:]])]
-    choice = choose(log_probs(odds), heads, truth, 1)
-    assert (choice.share, choice.threshold < 2) == (0.3, True)
+    chosen = choice.choose(log_probs(odds), choice.Tested(truth, heads), None, 1)
+    assert (chosen.share, chosen.threshold < 2) == (0.3, True)
 
 
-SAME, BETTER, WORSE = Estimate(0, -0.02, 0.02), Estimate(0.1, 0.05, 0.15), Estimate(-0.02, -0.03, -0.01)
+def test_neighbours_raise_the_threshold_only_where_they_gain_by_it():
+    def tested(odds):
+        return choice.Tested(np.array([0, 1]), np.tile(log_probs(odds), 2))
+
+    def threshold(neighbours):
+        return choice.choose(log_probs([-4, 2]), tested([-4, 2]), tested(neighbours), 1).threshold
+
+    assert -1 <= threshold([-2, -0.5]) < -0.5
+    assert 0.5 <= threshold([0.5, 3]) < 2
+
+
+SAME, BETTER, WORSE = Estimate(0, -0.02, 0.02), Estimate(0.1, 0.05, 0.15), Estimate(-0.03, -0.04, -0.02)
 
 
 @pytest.mark.parametrize(
