@@ -49,6 +49,6 @@ def _without_folders(value: Any) -> Any:
         return short
     if isinstance(value, list | tuple):
         return [_without_folders(inner) for inner in value]
-    if isinstance(value, str) and value.startswith(("/", "~/", "./", "../", S3)):
-        return PurePosixPath(value).name
+    if isinstance(value, str):  # `str` leaves behind a classifier that its name carries
+        return PurePosixPath(value).name if value.startswith(("/", "~/", "./", "../", S3)) else str(value)
     return value

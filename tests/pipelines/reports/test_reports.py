@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from genes_core.model_names import as_name
 from genes_core.text.highlight import highlight
 from pipelines.reports import charts
 from pipelines.reports.card import render_card
@@ -110,3 +111,8 @@ def test_datasets_loads_only_the_augmented_set(tmp_path):
     command = [sys.executable, "-c", script, tmp_path / "parquet", tmp_path / "jsonl"]
     printed = subprocess.run(command, env=offline, capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == [str({"train": table.shape})] * 2
+
+
+def test_the_card_names_a_classifier_that_python_holds():
+    name = as_name(len)
+    assert "<len>: 77ab" in render_card(manifest() | {"models": {name: "77ab"}, "settings": {"x": name}})
