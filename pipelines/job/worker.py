@@ -70,6 +70,7 @@ class Worker:
         if generator is None:
             raise GenesError(_DYING.format(when="while loading the models"))
         self._generator = generator
+        gc.collect()
         gc.freeze()  # or each full collection would walk every object of torch and transformers again
 
     def _load(self, make: MakeGenerator, test_sample: LabelledSample | None) -> Generates:

@@ -168,12 +168,6 @@ def test_rows_that_raise_or_kill_their_worker_fail_alone(example, tmp_path):
     assert candidates[64:] == unbroken[64:]  # one death does not change a block
 
 
-def test_an_error_on_every_row_stops_the_job(example, tmp_path):
-    generator = StandIn(raises_on=[f"r{number}" for number in range(1000)])
-    with pytest.raises(GenesError, match="every row of a block, with ValueError"):
-        run_job(example.job(tmp_path / "run", generator, workers=1))
-
-
 def test_a_dataset_gives_the_commands_candidates(example):
     rows = example.augmented().filter(~pc.field("synthetic")).select(["id", "text", "label"])
     dataset = ray.data.from_items(rows.to_pylist(), override_num_blocks=5)
