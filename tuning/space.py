@@ -22,10 +22,15 @@ PAPER: dict[str, Any] = {
     "gamma": 0.1,
 }
 
-# How far the search goes from the starting value: by a step either way, or else by a factor.
-_STEPS = {"alpha": 0.25, "floor": 0.04}
-_FACTORS = {"beta1": 4.0, "beta2": 4.0, "gamma": 4.0, "fluency": 4.0, "variety": 4.0}
-_USUAL_FACTOR = 2.0
+# How far the search goes from the starting value: by a step either way, or else by two factors.
+_STEPS = {"alpha": 1.0, "floor": 0.04}
+_USUAL_FACTORS = (1 / 2, 2)
+_FACTORS: dict[str, tuple[float, float]] = {
+    # A chain refuses a dissimilar flip only once BLEU-2 weighs several times as much as the label.
+    "beta1": (1 / 2, 8),
+    "beta2": (1 / 2, 32),
+    **dict.fromkeys(("gamma", "fluency", "variety"), (1 / 4, 4)),
+}
 
 _LIMITS: dict[str, Any] = {setting.name: setting.metadata.get("range") for setting in fields(Sampler)}
 
@@ -71,8 +76,8 @@ def _around(name: str, value: float) -> BaseDistribution:
     least, most = _LIMITS[name]
     if name in _STEPS:
         return FloatDistribution(max(value - _STEPS[name], least), min(value + _STEPS[name], most))
-    factor = _FACTORS.get(name, _USUAL_FACTOR)
-    low, high = max(value / factor, least), min(value * factor, most)
+    down, up = _FACTORS.get(name, _USUAL_FACTORS)
+    low, high = max(value * down, least), min(value * up, most)
     if _is_whole(name):
         return IntDistribution(round(low), round(high), log=True)
     return FloatDistribution(low, high, log=True)

@@ -37,6 +37,11 @@ def test_only_what_the_method_reads_is_searched():
     assert "tilt" not in default_space(METHODS["genes-span"].searched, Sampler(tilt=0))
 
 
+def test_the_default_space_lets_bleu_outweigh_the_label():
+    space = default_space(METHODS["genes"].searched, Sampler())
+    assert space["beta2"].high * (1 - space["alpha"].low) >= 4 * space["beta1"].high
+
+
 def test_a_users_space_varies_nothing_else():
     space = parse_space({"proposals": {"low": 2, "high": 3}, "beta1": [1, 2], "rewrites": [False]})
     drawn = {suggest(space, Sampler(), [], seed) for seed in range(20)}
