@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from genes_core.generator import Generator
 
 # Raise this whenever the same settings give other twins than before. A run never mixes two unasked.
-REVISION = 2
+REVISION = 3
 
 Result = Pair  # the name for a pair that a `Generator` gives
 

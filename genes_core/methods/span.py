@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from genes_core.filters.verifier import VERIFIED, Verifier
-from genes_core.guides.requirement import LABEL, log_odds_of, wanted_log_odds
+from genes_core.guides.requirement import LABEL, log_odds_of, probability, wanted_log_odds
 from genes_core.guides.sentence_steering import SentenceSteering
 from genes_core.guides.steering import WordSteering
 from genes_core.methods.terms import attribute_term, edit_term, floor_term, identity_term, verifier_term
@@ -67,15 +67,17 @@ def _word_kernel(
             or tools.stops_early(state)
         ):
             return True
-        tolerance = sampler.near_margin if state.stalls else 0
-        if scores.get("rise", 0) > sampler.fluent_rise or doubt(current) > tolerance:
+        label, *others = (shortfall(current, needed.name) for needed in tools.requirements)
+        if scores.get("rise", 0) > sampler.fluent_rise or max(label, doubt(current)) > sampler.near_margin:
             return False
-        if state.stalls:
-            return shortfall(current, LABEL) < sampler.near_margin
+        if verifier:  # a further turn seldom improves a twin that it confirms
+            return _is_confirmed(tools.settings, verifier, current) and (
+                bool(state.stalls) or not any(others)
+            )
         flaws = (
             scores.get("surprise", 0) / sampler.surprise_limit + scores["edit_cost"] / sampler.edit_cost_limit
         )
-        return flaws <= 1 and not any(shortfall(current, needed.name) for needed in tools.requirements)
+        return bool(state.stalls) or (flaws <= 1 and not any((label, *others)))
 
     return Kernel(
         WordProposer(tools.filler, steering, variety, sampler, Aim(marked, absent, tools.protected)),
@@ -111,6 +113,12 @@ def _doubt(settings: Settings, verifier: Verifier | None, candidate: Candidate) 
         verifier.needed(target, source, settings), sampler.verified_margin * verifier.typical(target)
     )
     return max(0.0, wanted - candidate.scores.get(VERIFIED, source)) / max(wanted - source, 1e-6)
+
+
+def _is_confirmed(settings: Settings, verifier: Verifier, candidate: Candidate) -> bool:
+    needed = verifier.needed(candidate.chain.target, candidate.origin.scores[VERIFIED], settings)
+    is_flipped = probability(candidate.scores[LABEL]) >= settings.min_confidence
+    return is_flipped and candidate.scores.get(VERIFIED, -math.inf) >= needed
 
 
 def _with_clauses(words: Kernel, block: Block) -> Kernel:

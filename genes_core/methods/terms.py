@@ -125,10 +125,11 @@ def fluency_term(model: LanguageModel, sampler: Sampler) -> Term:
 
     The mean alone would let broken grammar hide in a long text, or behind the removal of a rare word.
     """
-    sources: WeakKeyDictionary[Chain, Surprise] = WeakKeyDictionary()
+    read: WeakKeyDictionary[Chain, dict[str, Surprise]] = WeakKeyDictionary()
 
     def scored(candidate: Candidate, surprise: Surprise) -> Candidate:
-        source = sources.setdefault(candidate.chain, surprise)  # the source is scored first
+        read.setdefault(candidate.chain, {})[candidate.text] = surprise
+        source = read[candidate.chain][candidate.chain.source]  # the source is scored first
         expected = dict(sorted(zip(source.tokens, source.losses, strict=True)))  # a repeated token's highest
         pairs = zip(surprise.tokens, surprise.losses, strict=True)
         added = sum(max(0.0, loss - expected.get(token, sampler.new_token_loss)) for token, loss in pairs)
@@ -138,9 +139,12 @@ def fluency_term(model: LanguageModel, sampler: Sampler) -> Term:
             sampler.fluency * (added / sampler.surprise_limit + rise + steep), rise=rise, surprise=added
         )
 
-    return lambda candidates: list(
-        map(scored, candidates, model.surprise([closed(condensed(c.text)) for c in candidates]))
-    )
+    def term(candidates: Sequence[Candidate]) -> list[Candidate]:
+        before = [read[c.chain][c.parent.text] if c.parent else None for c in candidates]
+        texts = [closed(condensed(c.text)) for c in candidates]
+        return list(map(scored, candidates, model.surprise(texts, before)))
+
+    return term
 
 
 def edit_term(steering: WordSteering, sampler: Sampler, marked: Container[int] = ()) -> Term:

@@ -13,7 +13,7 @@ from genes_core.models.last_layer import only_at
 from genes_core.models.word_classes import word_classes
 from genes_core.text.words import closed, condensed, editable_words
 
-PIECE_TOKENS = 16  # kept from each end of the text between two blanks
+CONTEXT_TOKENS = 12  # kept on each side of a blank
 MOST_LIKENESS = 5.0  # beyond this lie only the word's own forms
 OTHER_CLASS = 0.2  # the weight of a class that the old word does not have
 MAX_BLANKS = 3  # so that a template always fits the model
@@ -23,6 +23,7 @@ MAX_BLANKS = 3  # so that a template always fits the model
 class Template:
     pieces: Sequence[str]  # the text around the blanks
     capitals: Sequence[bool]  # for each blank, whether its word may have a capital
+    primer: str = ""  # goes before the text
 
 
 class Filler:
@@ -83,11 +84,11 @@ class Filler:
         lent = [
             f"a{condensed(piece).rstrip(' ')}"
             for t in templates
-            for piece in (f" {t.pieces[0]}", *t.pieces[1:-1], closed(t.pieces[-1]))
+            for piece in (f" {t.primer}", f" {t.pieces[0]}", *t.pieces[1:-1], closed(t.pieces[-1]))
         ]
-        pieces = (_ends(tokens[1:]) for tokens in encoder.tokens(lent))
+        pieces = (tokens[1:] for tokens in encoder.tokens(lent))
         tokens = [
-            encoder.marked([t for _ in template.pieces for t in (*next(pieces), mask)][:-1])
+            encoder.marked(next(pieces) + _near_blanks([next(pieces) for _ in template.pieces], mask))
             for template in templates
         ]
 
@@ -111,5 +112,9 @@ class Filler:
         return fits
 
 
-def _ends(tokens: list[int]) -> list[int]:
-    return tokens if len(tokens) <= 2 * PIECE_TOKENS else tokens[:PIECE_TOKENS] + tokens[-PIECE_TOKENS:]
+def _near_blanks(pieces: list[list[int]], mask: int) -> list[int]:
+    first, *middle, last = pieces
+    tokens = [*first[-CONTEXT_TOKENS:], mask]
+    for piece in middle:
+        tokens += [*piece[:CONTEXT_TOKENS], *piece[CONTEXT_TOKENS:][-CONTEXT_TOKENS:], mask]
+    return tokens + last[:CONTEXT_TOKENS]

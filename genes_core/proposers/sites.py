@@ -22,7 +22,7 @@ class Site:
 
     def template(self, primer: str) -> Template:
         capitals = [self._has_capital(n) or opens_sentence(self._before(n)) for n in range(len(self.old))]
-        return Template((primer + self.pieces[0], *self.pieces[1:]), capitals)
+        return Template(self.pieces, capitals, primer)
 
     def filled(self, blank: int, word: str) -> "Site":
         word = cased_like(self.old[blank], word) if self._has_capital(blank) else word

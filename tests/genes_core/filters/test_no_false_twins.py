@@ -49,6 +49,12 @@ def test_the_search_goes_on_until_the_verifier_agrees():
     assert all(result.status == "kept" and result.p_verified > 0.7 for result in results)
 
 
+def test_a_chain_ends_as_soon_as_its_twin_is_confirmed():
+    flawed = Sampler(edit_cost_limit=0.1, fluent_rise=10)  # with no verifier, this would buy another turn
+    (result,) = twins(["The staff were very rude."], sampler=flawed)
+    assert (result.status, result.iterations) == ("kept", 1)
+
+
 def test_tags_with_the_old_label_go_and_others_stay():
     fail, thumbs = twins(["@shop_help your page is slow #fail #tuesday", "The new menu is so bad 👎👎"])
     assert "#fail" not in fail.text and fail.text.startswith("@shop_help") and "#tuesday" in fail.text

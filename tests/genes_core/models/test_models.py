@@ -13,6 +13,7 @@ from genes_core.models.batching import Batcher
 from genes_core.models.classifier import Classifier
 from genes_core.models.encoder import floor_for
 from genes_core.models.filler import Filler, Template
+from genes_core.models.language_model import EDIT_REACH
 from genes_core.models.loading import choose_precision, for_inference
 from genes_core.models.rewriter import Decoding, Request, banned_tokens
 from genes_core.models.store import ModelStore
@@ -74,12 +75,45 @@ def test_int8_stays_close_to_float32():
     assert torch.cosine_similarity(*slopes, dim=0) > 0.9
 
 
-def test_surprise_matches_transformers_on_texts_that_begin_alike():
+def test_surprise_matches_transformers():
     model, texts = EXACT.language_model(MODELS.fluency), [SOURCES[0], REWRITES[0], "The soup", SOURCES[0]]
     for text, ours in zip(texts, model.surprise(texts), strict=True):
         ids = torch.tensor([model.tokenizer.encode(text)], device=model.model.device)
         ids = torch.nn.functional.pad(ids, (1, 0), value=model.tokenizer.bos_token_id)
         assert ours.mean == pytest.approx(float(model.model(input_ids=ids, labels=ids).loss), abs=1e-3)
+
+
+@pytest.mark.parametrize("lead", ["", "We walked to the harbour and back. " * 70], ids=["short", "windows"])
+@pytest.mark.parametrize("words", ["very warm", "warm", "cold", ""])
+def test_an_edit_is_read_anew_only_as_far_as_it_reaches(lead, words):
+    model, text = (
+        EXACT.language_model(MODELS.fluency),
+        "{}The soup was {} and so we sent it back to the old cook.",
+    )
+    before, exact = model.surprise([text.format(lead, "cold"), text.format(lead, words)])
+    (near,) = model.surprise([text.format(lead, words)], [before])
+    beyond = len(model.tokenizer.encode(" and so we sent it back to the old cook.")) - EDIT_REACH
+    assert near.tokens == exact.tokens and len(near.losses) == len(exact.losses)
+    assert near.losses[-beyond:] == before.losses[-beyond:]
+    if not lead:  # a long text's windows move with its length
+        assert near.losses[:-beyond] == pytest.approx(exact.losses[:-beyond], abs=1e-3)
+    assert near.mean == pytest.approx(exact.mean, abs=0.15)
+
+
+def test_the_filler_reads_its_primer_and_the_words_near_a_blank():
+    filler, near = (
+        Filler(EXACT.encoder(MODELS.encoder)),
+        " that day, when we all went there by bus, the soup was ",
+    )
+    plain, far, primed = filler.fits(
+        [
+            Template((f"Monday came, and{near}", "."), [False]),
+            Template((f"Awful, vile, and{near}", "."), [False]),
+            Template((f"Monday came, and{near}", "."), [False], "Awful, vile. "),
+        ]
+    )
+    assert torch.allclose(plain, far, atol=1e-3)
+    assert primed[filler.numbers["disgusting"]] > plain[filler.numbers["disgusting"]] + 0.5
 
 
 def test_the_end_of_a_long_text_counts():
