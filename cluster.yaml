@@ -14,7 +14,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: rayproject/ray:2.61.0-py311-cu130 # the CUDA that this torch is built for. It needs driver 580 or newer
+  image: rayproject/ray:2.61.0-py314-cu130 # torch brings its own CUDA 13 libraries, which need driver 580 or newer
   container_name: genes
   pull_before_run: true
   run_options:

@@ -14,7 +14,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,12 +26,10 @@ from genes_core.measures.evaluation import Evaluator, Pair, summarize
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.training import Examples, fit
 
-T = TypeVar("T")
-
 PLAIN_ITERATIONS = 25
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
     started = time.perf_counter()
     return work(), time.perf_counter() - started
 

@@ -64,7 +64,7 @@ def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> Estimate:
 
     Booleans get Agresti and Min's interval, since a bootstrap calls three wins and no losses a sure gain.
     """
-    changes = np.subtract(ours, theirs, dtype=float)
+    changes = np.asarray(ours, float) - np.asarray(theirs, float)
     if np.asarray(ours).dtype != bool:
         return mean(changes)
     rows, wins, losses = len(changes) + 2, int(np.sum(changes > 0)) + 0.5, int(np.sum(changes < 0)) + 0.5

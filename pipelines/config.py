@@ -117,7 +117,7 @@ def _read_yaml(path: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise GenesError(f"{path} is not valid YAML at line {line}: {error.problem}.") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except yaml.YAMLError, RecursionError, ValueError:
         raise GenesError(f"{path} is not valid YAML in UTF-8.") from None
     if not isinstance(values, dict):
         raise GenesError(f"{path} must hold keys and values, such as `method: genes`.")

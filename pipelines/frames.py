@@ -124,7 +124,7 @@ def _as_arrow(frame: pd.DataFrame) -> pa.Table:
     """An index is kept, as a column, only if it has a name."""
     try:
         return pa.Table.from_pandas(frame.reset_index(drop=not all(frame.index.names)), preserve_index=False)
-    except (pa.ArrowException, ValueError):  # the message would quote a cell
+    except pa.ArrowException, ValueError:  # the message would quote a cell
         raise GenesError("Each column needs a name of its own, and values of one type.") from None
 
 

@@ -31,14 +31,14 @@ class RowOutcome:
 
 
 def measure(
-    scores: Sequence["PairScore"], kept: Sequence[bool], costs: Sequence[float], objective: Objective
+    scores: Sequence[PairScore], kept: Sequence[bool], costs: Sequence[float], objective: Objective
 ) -> tuple[tuple[RowOutcome, ...], dict[str, float]]:
     """Each row's outcome, and the trial's figures. A judge's flips count, except for FOR_COST."""
     from genes_core.measures.scores import summarize, top5_words
 
     overused = top5_words(score.added for score in scores)
 
-    def outcome(score: "PairScore", success: bool, cost: float) -> RowOutcome:
+    def outcome(score: PairScore, success: bool, cost: float) -> RowOutcome:
         if objective != FOR_COST:
             score = score if score.judged is None else replace(score, levels={"judge": score.judged})
             success = bool(getattr(score, "flipped" if objective == "flip_rate" else objective))

@@ -67,12 +67,13 @@ class TrialRunner(tune.Trainable):
         return report | ({"blocks": len(trial.curve)} if sweep.may_stop(trial.stage) else {})
 
     @cached_property
-    def _loaded(self) -> tuple[Sweep, "Generator", Scorer]:
+    def _loaded(self) -> tuple[Sweep, Generator, Scorer]:
         # Not in `setup`, where Tune would take a missing model for a dead worker.
         sweep = self._unpack()
         return sweep, *self.load(sweep)
 
-    def load(self, sweep: Sweep) -> tuple["Generator", Scorer]:
+    # Ray evaluates an actor's annotations, and importing the generator would load torch in the driver.
+    def load(self, sweep: Sweep) -> tuple["Generator", Scorer]:  # noqa: UP037
         import torch
 
         from genes_core.generator import Generator
@@ -95,7 +96,7 @@ class TrialRunner(tune.Trainable):
 
 
 def _generate(
-    generator: "Generator", rows: Sequence[Row], sweep: Sweep, trial: Trial
+    generator: Generator, rows: Sequence[Row], sweep: Sweep, trial: Trial
 ) -> tuple[list[Pair], list[float]]:
     """The results, and the cost of each."""
     if sweep.objective != FOR_COST:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -11,8 +11,6 @@ from pydantic import BaseModel, ValidationError
 from genes_core.hosted.conversations import Conversation
 
 Outcome = Literal["answered", "refused", "malformed", "failed"]
-Answer = TypeVar("Answer")
-Shape = TypeVar("Shape", bound=BaseModel)
 
 PLAIN_ANSWER_LOG_ODDS = 4.0  # of a yes or a no that comes without probabilities
 
@@ -30,7 +28,7 @@ _REFUSAL_OF_THE_TASK = re.compile(
 
 
 @dataclass(frozen=True)
-class Reply(Generic[Answer]):
+class Reply[Answer]:
     """`answer` is set only when the outcome is `answered`. `reason` never quotes the reply."""
 
     outcome: Outcome
@@ -99,7 +97,7 @@ def read_completion(body: bytes) -> Reply[str]:
     return Reply("answered", "", _THOUGHTS.sub("", choice.message.content or "").strip(), first_tokens)
 
 
-def read_json(reply: Reply[Any], shape: type[Shape]) -> Reply[Shape]:
+def read_json[Shape: BaseModel](reply: Reply[Any], shape: type[Shape]) -> Reply[Shape]:
     if (content := reply.answer) is None:
         return reply
     braced = content[content.find("{") : content.rfind("}") + 1]  # models add fences and remarks
@@ -130,7 +128,7 @@ def _first_word(text: str) -> str:
     return next(iter(re.findall(r"[a-z]+", text.lower())), "")
 
 
-def _parse(text: str | bytes, shape: type[Shape]) -> Shape | None:
+def _parse[Shape: BaseModel](text: str | bytes, shape: type[Shape]) -> Shape | None:
     try:
         return shape.model_validate_json(text)
     except ValidationError:

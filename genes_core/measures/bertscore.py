@@ -1,12 +1,11 @@
 """BERTScore's F, without IDF weights or rescaling."""
 
 from collections.abc import Sequence
+from itertools import batched
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-
-from genes_core.batches import batched
 
 PAIRS_AT_ONCE = 256
 MAX_PADDED_TOKENS = 2**15
@@ -19,8 +18,8 @@ def bertscores(sources: Sequence[Tensor], texts: Sequence[Tensor]) -> list[float
     return [score for scores in map(_batch, batched(sources, step), batched(texts, step)) for score in scores]
 
 
-def _batch(sources: list[Tensor], texts: list[Tensor]) -> list[float]:
-    similarity = pad_sequence(texts, batch_first=True) @ pad_sequence(sources, batch_first=True).mT
+def _batch(sources: Sequence[Tensor], texts: Sequence[Tensor]) -> list[float]:
+    similarity = pad_sequence([*texts], batch_first=True) @ pad_sequence([*sources], batch_first=True).mT
     precision = _mean_over_words(similarity.amax(2), texts)
     recall = _mean_over_words(similarity.amax(1), sources)
     return (2 * precision * recall / (precision + recall)).nan_to_num(0).clamp(0, 1).tolist()

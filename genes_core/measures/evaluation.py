@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import batched
 
 import numpy as np
 
-from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.guides.requirement import requirements
 from genes_core.labels import class_index, target_classes

@@ -1,13 +1,11 @@
 """Runs a model over token sequences in batches of similar length."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-
-T = TypeVar("T")
 
 CPU_TOKENS = 384  # enough to fill the arithmetic units, and small enough to stay in cache
 CPU_CALL_TOKENS = 48  # a call reads every weight, which takes about as long as this many tokens
@@ -47,7 +45,7 @@ class Batcher:
         if device.type == "cuda":
             self.tokens = max(cpu_tokens, torch.cuda.mem_get_info(device)[0] // cuda_bytes)
 
-    def map(self, run: Callable[[list[int]], Iterable[T]], lengths: Sequence[int]) -> list[T]:
+    def map[T](self, run: Callable[[list[int]], Iterable[T]], lengths: Sequence[int]) -> list[T]:
         """`run` takes the indices of a batch. Its results come back in the order of `lengths`."""
         waiting = sorted(range(len(lengths)), key=lambda index: -lengths[index])
         results: dict[int, T] = {}

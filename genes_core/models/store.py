@@ -1,7 +1,7 @@
 """Loads each model once, when it is first needed."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from genes_core.hub import find_model, is_chat_model, is_endpoint
 from genes_core.models.black_box import BlackBox
@@ -12,8 +12,6 @@ from genes_core.models.label_reader import LabelReader
 from genes_core.models.language_model import LanguageModel
 from genes_core.models.rewriter import Rewriter
 from genes_core.settings import Precision
-
-T = TypeVar("T")
 
 
 class ModelStore:
@@ -64,7 +62,7 @@ class ModelStore:
     def model(self, kind: Any, name: str) -> Any:
         return self._given.get(name) or self.once((kind, name), lambda: kind.load(name, self.precision))
 
-    def once(self, key: object, make: Callable[[], T]) -> T:
+    def once[T](self, key: object, make: Callable[[], T]) -> T:
         if key not in self._held:
             self._held[key] = make()
         return self._held[key]

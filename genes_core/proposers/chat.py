@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from genes_core.hosted import prompts
 from genes_core.hosted.conversations import Conversation, in_json
-from genes_core.hosted.replies import DECLINED, Chat, Reply, Shape, declines_the_task, read_json
+from genes_core.hosted.replies import DECLINED, Chat, Reply, declines_the_task, read_json
 from genes_core.labels import label_key
 from genes_core.records import MAX_TEXT_CHARACTERS
 from genes_core.sampler.chain import Chain, Proposals, State
@@ -89,7 +89,7 @@ class ChatProposer:
     def _reply(self, chains: Sequence[Chain], asked: Sequence[Conversation]) -> list[Reply[str]]:
         return self.chat.reply(asked, self.temperature, [int(chain.rng.integers(2**31)) for chain in chains])
 
-    def _ask(self, asked: dict[Chain, Conversation], shape: type[Shape]) -> dict[Chain, Reply[Any]]:
+    def _ask(self, asked: dict[Chain, Conversation], shape: type[BaseModel]) -> dict[Chain, Reply[Any]]:
         replies = self._reply(list(asked), list(asked.values()))
         return {
             c: _unless_refusal(c, read_json(reply, shape)) for c, reply in zip(asked, replies, strict=True)

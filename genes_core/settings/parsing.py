@@ -3,17 +3,15 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from genes_core.errors import GenesError
 from genes_core.settings import Settings
 
-Kind = TypeVar("Kind")
 
-
-def parse(kind: type[Kind], values: Any, section: str = "", beside: Any = None) -> Kind:
+def parse[Kind](kind: type[Kind], values: Any, section: str = "", beside: Any = None) -> Kind:
     """Builds a dataclass from plain values, or says in one line which key is wrong.
 
     `beside` has the other sections in which a stray key may belong.
@@ -34,7 +32,7 @@ def parse(kind: type[Kind], values: Any, section: str = "", beside: Any = None) 
     raise GenesError(f"The config's {key} is wrong: {problem['msg']}.")
 
 
-def parse_stored(kind: type[Kind], values: Any, where: object) -> Kind:
+def parse_stored[Kind](kind: type[Kind], values: Any, where: object) -> Kind:
     """Builds a dataclass from what another version wrote: its missing keys get their defaults."""
     try:
         return TypeAdapter(kind).validate_python(values, extra="ignore")

@@ -103,7 +103,8 @@ def shuffled_batches(
 ) -> list[list[Group]]:
     """One epoch. Each batch holds texts of similar lengths, so that little is padding."""
     batches: list[list[Group]] = []
-    for pool in packed([groups[n] for n in rng.permutation(len(groups))], size * BATCHES_SORTED_TOGETHER):
+    shuffled = [groups[number] for number in rng.permutation(len(groups)).tolist()]
+    for pool in packed(shuffled, size * BATCHES_SORTED_TOGETHER):
         batches += packed(sorted(pool, key=lambda group: max(lengths[row] for row in group)), size)
     return [batches[number] for number in rng.permutation(len(batches))]
 

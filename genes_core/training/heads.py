@@ -1,7 +1,7 @@
 """Two heads on one encoder, for labels from two sources that may disagree. Any blend of them is one head."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from genes_core.errors import GenesError
 from genes_core.labels import label_key
 
 NEW_WEIGHT_SPREAD = 0.02  # as transformers starts a head
-
-Values = TypeVar("Values", np.ndarray, torch.Tensor)
 
 
 def output_layer(model: Any) -> torch.nn.Linear:
@@ -38,7 +36,7 @@ def add_head(model: Any) -> None:
     _set_outputs(model, weight, bias, [*labels, *(f"{name} (second head)" for name in labels)])
 
 
-def blend(outputs: Values, share: float) -> Values:
+def blend[Values: (np.ndarray, torch.Tensor)](outputs: Values, share: float) -> Values:
     """Of two heads' logits, along the last axis. `share` is the second head's."""
     half = outputs.shape[-1] // 2
     return (1 - share) * outputs[..., :half] + share * outputs[..., half:]

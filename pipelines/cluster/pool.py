@@ -33,7 +33,7 @@ class Pool:
         share = {"num_cpus": 0, "num_gpus": self.gpus} if self.gpus else {"num_cpus": self.threads}
         return share | ({"memory": self.memory} if self.memory else {})
 
-    def with_threads(self, threads: int) -> "Pool":
+    def with_threads(self, threads: int) -> Pool:
         """The same cores of one machine, shared out anew."""
         cores = self.workers * self.threads
         workers = self.workers if self.gpus else min(self.workers, max(1, cores // threads))

@@ -9,13 +9,12 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from itertools import batched, islice
+from typing import Any
 
 import ray
 from tqdm import tqdm
 
-from genes_core.batches import batched
 from genes_core.errors import GenesError
 from pipelines import console
 from pipelines.cluster.pool import plan_pool
@@ -26,12 +25,11 @@ MOST_THREADS = 8  # of one task on a cluster
 LEAST_ROWS_IN_A_SHARE = 256  # fewer are not worth loading the models for
 MOST_ROWS_IN_A_SHARE = 100_000  # a lost node costs one share
 
-Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # how much is done, and of how much
-Call = tuple[Callable[..., Result], Sequence[Any]]  # a function and its arguments
+type Call[Result] = tuple[Callable[..., Result], Sequence[Any]]  # a function and its arguments
 
 
-def run_one(
+def run_one[Result](
     session: Session | None, preset: str, description: str, function: Callable[..., Result], *arguments: Any
 ) -> Result:
     """`function(*arguments, progress)` on a cluster's worker. On one machine it runs in this process."""
@@ -45,7 +43,7 @@ def run_one(
         return dict(run_tasks([(function, arguments)], resources, 1, bar))[0]
 
 
-def map_rows(
+def map_rows[Result](
     session: Session | None,
     preset: str,
     description: str,
@@ -67,7 +65,7 @@ def map_rows(
     return [result for number in range(len(calls)) for result in results[number]]
 
 
-def run_tasks(
+def run_tasks[Result](
     calls: Sequence[Call[Result]], resources: Mapping[str, float], at_once: int, bar: tqdm | None = None
 ) -> Iterator[tuple[int, Result]]:
     """Each call's position and result, as it ends. With a bar, each call gets a `progress` as well."""
@@ -105,19 +103,19 @@ def use_threads(threads: int) -> None:
         torch.set_num_threads(threads)
 
 
-def _run_on_worker(threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
+def _run_on_worker[Result](threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
     use_threads(threads)
     return function(*arguments)
 
 
-def _on_gpu(preset: str, function: Callable[..., Result], *arguments: Any) -> Result:
+def _on_gpu[Result](preset: str, function: Callable[..., Result], *arguments: Any) -> Result:
     from genes_core.models.loading import check_gpu
 
     check_gpu(preset)
     return function(*arguments)
 
 
-def _run_here(function: Callable[..., Result], arguments: Sequence[Any], bar: tqdm) -> Result:
+def _run_here[Result](function: Callable[..., Result], arguments: Sequence[Any], bar: tqdm) -> Result:
     result = function(*arguments, partial(_show, bar))
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()  # this machine's workers need the GPU next

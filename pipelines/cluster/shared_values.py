@@ -18,7 +18,7 @@ class _Holder:
 class SharedValues:
     """Make one on the driver, in a `with` block, and send it along. It lives on the driver's node."""
 
-    def __enter__(self) -> "SharedValues":
+    def __enter__(self) -> SharedValues:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         self._holder = _Holder.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
         return self

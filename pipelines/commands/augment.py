@@ -86,7 +86,7 @@ def augment(
     console.summary(lines, summaries.evaluate_command(out))
 
 
-def _first_lines(look: "FirstLook", show: int) -> list[str]:
+def _first_lines(look: FirstLook, show: int) -> list[str]:
     from pipelines.console import duration
 
     kept = look.kept
@@ -107,7 +107,7 @@ def _twin_lines(twins: Sequence[Pair]) -> Iterator[str]:
         yield plain(f"  {twin.label}: {twin.text}")
 
 
-def _forecast_lines(forecast: "Forecast", out: str, show: int) -> list[str]:
+def _forecast_lines(forecast: Forecast, out: str, show: int) -> list[str]:
     from pipelines.console import duration
 
     return [

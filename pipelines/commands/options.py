@@ -75,7 +75,7 @@ def shared(context: Context) -> dict[str, Any]:
     return {name: value for name, value in context.params.items() if name in names}
 
 
-def configure(config: str | None = None, **options: Any) -> "Config":
+def configure(config: str | None = None, **options: Any) -> Config:
     """The config file under the options given: the column options, and any top-level key of a config."""
     from pipelines.config import load_config
 

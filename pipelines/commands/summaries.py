@@ -44,7 +44,7 @@ def yield_line(counts: Mapping[str, int]) -> str:
     )
 
 
-def export_lines(run: str, manifest: "RunManifest") -> list[str]:
+def export_lines(run: str, manifest: RunManifest) -> list[str]:
     export, run = manifest.export, run.rstrip("/")
     assert export
     return [
@@ -57,7 +57,7 @@ def export_lines(run: str, manifest: "RunManifest") -> list[str]:
     ]
 
 
-def estimate_lines(review: "Review") -> Iterator[str]:
+def estimate_lines(review: Review) -> Iterator[str]:
     if estimate := review.estimate():
         verdicts = review.verdicts
         yield (
@@ -68,7 +68,7 @@ def estimate_lines(review: "Review") -> Iterator[str]:
             yield f"Mark the sample's other {unmarked:,} row(s) to narrow the interval."
 
 
-def _review_lines(export: "Exported") -> Iterator[str]:
+def _review_lines(export: Exported) -> Iterator[str]:
     if export.reviewed or export.rejected or export.corrected:
         rest = " Only approved twins are exported." if export.reviewed else ""
         yield f"Review: {export.rejected:,} rejected, {export.corrected:,} corrected.{rest}"

@@ -52,7 +52,7 @@ def table_lines(evaluations: Sequence[Evaluation]) -> list[str]:
             shown = title if name == key else f"  {PARTS[key]} {name.removeprefix(f'{key}_')}"
             rows.append([shown, *(_cell(one, name) for one in evaluations)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
     lines += ["", "In brackets: 95% intervals."]
     for one in evaluations:

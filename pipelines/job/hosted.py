@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import batched, cycle, islice
 from pathlib import PurePosixPath
 from typing import cast, get_args
 
-from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.filters.verifier import load_verifier
 from genes_core.generator import Generator

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from genes_core.batches import batched
 from genes_core.labels import label_key
 from genes_core.settings import Settings
 from pipelines.cluster.runner import Progress, in_steps, map_rows, run_one

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import batched
 
 import pyarrow as pa
 
-from genes_core.batches import batched
 from genes_core.errors import GenesError
 from genes_core.hub import ModelInfo, find_classifier, find_model
 from genes_core.labels import Labels, class_index
@@ -83,7 +83,7 @@ class Sources:
     def blocks(self) -> int:
         return math.ceil(self.size / self.settings.block_rows)
 
-    def at_most(self, size: int) -> "Sources":
+    def at_most(self, size: int) -> Sources:
         sample = copy.copy(self)
         sample.size = min(size, self.size)
         return sample
@@ -92,7 +92,7 @@ class Sources:
         """All that could be sources, whatever the limit."""
         return (row for row in self._rows() if row.label in self._counts)
 
-    def among(self, rows: Sequence[Row], most: int) -> "Sources":
+    def among(self, rows: Sequence[Row], most: int) -> Sources:
         part = copy.copy(self)
         part._rows, part._counts = rows.__iter__, Counter(row.label for row in rows)
         part.size = max(0, min(most, len(rows)))

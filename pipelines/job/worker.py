@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 from genes_core.errors import GenesError
 from genes_core.labels import Labels
@@ -26,8 +26,6 @@ MOST_FATAL_ROWS_IN_A_BLOCK = 4  # more than this, and the rows are not to blame
 
 _DYING = "Workers keep dying {when}, most likely for lack of memory. Try fewer --workers or smaller models."
 
-Value = TypeVar("Value")
-
 
 class Generates(Protocol):
     def generate(self, rows: Sequence[Row]) -> list[Pair]: ...
@@ -36,7 +34,7 @@ class Generates(Protocol):
 MakeGenerator = Callable[[Settings], Generates]  # it is pickled, and called once in each worker
 
 
-def load_generator(settings: Settings, store: "ModelStore | None" = None) -> Generates:
+def load_generator(settings: Settings, store: ModelStore | None = None) -> Generates:
     from genes_core import Generator
     from genes_core.models.loading import check_gpu
     from genes_core.neighbours.generator import NeighbourGenerator
@@ -112,7 +110,7 @@ class Worker:
             raise GenesError(f"Generation fails on every row of a block, with {errors[-1]}.")
         return results
 
-    def _counted(self, key: str, tries: int, work: Callable[[], Value]) -> Value | None:
+    def _counted[Value](self, key: str, tries: int, work: Callable[[], Value]) -> Value | None:
         """Does the work, unless it has already killed `tries` processes."""
         deaths = self._shared.get(key, 0)
         if deaths >= tries:

@@ -33,11 +33,11 @@ class ProbeFolder(ResumableFolder[ProbeManifest]):
     def has_work(self, manifest: ProbeManifest) -> bool:
         return (self.location / CASES).exists()
 
-    def read(self, name: str) -> "pd.DataFrame":
+    def read(self, name: str) -> pd.DataFrame:
         with (self.location / name).open() as file:
             return pq.read_table(file).to_pandas()
 
-    def write(self, name: str, table: "pd.DataFrame") -> None:
+    def write(self, name: str, table: pd.DataFrame) -> None:
         with (self.location / name).writing() as file:
             table.to_parquet(file, index=False)
 
@@ -46,7 +46,7 @@ class ProbeFolder(ResumableFolder[ProbeManifest]):
         return as_pairs(cases[cases["failed"]], self.manifest().labels)
 
 
-def as_pairs(cases: "pd.DataFrame", labels: list[str]) -> list[Pair]:
+def as_pairs(cases: pd.DataFrame, labels: list[str]) -> list[Pair]:
     """Cases that have a label."""
     return [
         Pair(

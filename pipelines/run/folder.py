@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import batched
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from genes_core.batches import batched
 from genes_core.errors import GenesError
 from pipelines.run.candidates import SCHEMA, lacks_other_labels, with_later_columns
 from pipelines.run.manifest import RunManifest

@@ -40,7 +40,7 @@ class Review:
     sample_size: int = 0  # as drawn: a reviewer may have deleted rows
 
     @classmethod
-    def of(cls, run: RunFolder, manifest: RunManifest) -> "Review":
+    def of(cls, run: RunFolder, manifest: RunManifest) -> Review:
         file = run.location / FILE
         if file.exists():
             return parse_stored(cls, file.read_json(), file)
@@ -52,7 +52,7 @@ class Review:
     def save(self, run: RunFolder) -> None:
         (run.location / FILE).write_json(asdict(self) | {"sample": sorted(self.sample)})
 
-    def __or__(self, later: "Review") -> "Review":
+    def __or__(self, later: Review) -> Review:
         return Review(
             self.only_approved or later.only_approved,
             self.decisions | later.decisions,
@@ -60,7 +60,7 @@ class Review:
             max(self.sample_size, later.sample_size),
         )
 
-    def among(self, candidates: Iterable[pa.Table]) -> "Review":
+    def among(self, candidates: Iterable[pa.Table]) -> Review:
         """For a run that has changed: the decisions on twins that it still has, and no sample."""
         checks = {check for table in with_checks(candidates) for check in table["check"].to_pylist()}
         return Review(self.only_approved, {key: one for key, one in self.decisions.items() if key in checks})

@@ -130,7 +130,7 @@ def remove_sources(run: RunFolder, run_id: str, texts: Iterable[str]) -> None:
         file, removed = run.location / entry.base_name, 0
         try:
             book = load_workbook(io.BytesIO(file.read_bytes()))
-        except (BadZipFile, KeyError):
+        except BadZipFile, KeyError:
             raise GenesError(
                 f"{file} cannot be read, and may hold deleted rows. Move it out of the run."
             ) from None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 from genes_core.errors import GenesError
 from genes_core.settings.parsing import parse_stored
@@ -14,11 +14,9 @@ from pipelines.store.manifest import Manifest, as_json, differences
 
 DISCRIMINATOR = "discriminator"  # trained before there is a manifest
 
-M = TypeVar("M", bound=Manifest)
-
 
 @dataclass(frozen=True)
-class ResumableFolder(Generic[M]):
+class ResumableFolder[M: Manifest]:
     location: Location
 
     kind: ClassVar[str]  # as errors call it: "a run"
@@ -28,7 +26,7 @@ class ResumableFolder(Generic[M]):
     for_other_input: ClassVar[str] = "Restore that input, or start anew."
 
     @classmethod
-    def at(cls, path: "str | Path | Location") -> Self:
+    def at(cls, path: str | Path | Location) -> Self:
         return cls(Location.of(path))
 
     def __str__(self) -> str:

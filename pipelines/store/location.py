@@ -30,7 +30,7 @@ class Location:
     uri: str
 
     @classmethod
-    def of(cls, path: "str | os.PathLike[str] | Location") -> "Location":
+    def of(cls, path: str | os.PathLike[str] | Location) -> Location:
         name = str(path)
         if name.startswith(S3):
             return cls(name.rstrip("/"))
@@ -41,7 +41,7 @@ class Location:
     def __str__(self) -> str:
         return self.uri
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(f"{self.uri}/{name}")
 
     @property
@@ -119,7 +119,7 @@ class Location:
         with self.writing() as file:
             pq.write_table(table, file)
 
-    def copy_to(self, destination: "Location") -> None:
+    def copy_to(self, destination: Location) -> None:
         """Copies this file."""
         with self.open() as source, destination.writing() as sink:
             shutil.copyfileobj(source, sink, 2**24)

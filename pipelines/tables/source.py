@@ -61,7 +61,7 @@ class Source:
         """`start` is the number of rows before the batch."""
         ids = batch[self.id].to_pylist() if self.id else map(str, count(start + 1))
         labels = batch[self.label].to_pylist() if self.label else repeat("")
-        return map(Row, ids, batch[self.text].to_pylist(), labels)
+        return map(Row, ids, batch[self.text].to_pylist(), labels, strict=False)
 
     def checking_ids(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         hashes = array("q")  # 8 bytes a row, where a set of the ids would take 100

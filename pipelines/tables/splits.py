@@ -20,7 +20,7 @@ class Splits:
     train: str | None = None  # the user's value for training rows
 
     @classmethod
-    def find(cls, stored: Stored, columns: Columns) -> "Splits":
+    def find(cls, stored: Stored, columns: Columns) -> Splits:
         if columns.split is not None:
             return cls(
                 find_column(stored.schema.names, columns.split) if columns.split else None, columns.train

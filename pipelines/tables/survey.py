@@ -76,7 +76,7 @@ class Survey:
         columns: Columns,
         fingerprint: str,
         predicted: Mapping[str, str] | None = None,
-    ) -> "Survey":
+    ) -> Survey:
         """A run's input, read as it was then if that can be done. Runs of format 1 guessed more freely."""
         for guess in _GUESSES:
             with suppress(GenesError):

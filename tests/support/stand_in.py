@@ -39,7 +39,7 @@ class StandIn:
     settings: Settings | None = None
     classes: Sequence[str] = ()
 
-    def __call__(self, settings: Settings) -> "StandIn":
+    def __call__(self, settings: Settings) -> StandIn:
         return replace(self, settings=settings, classes=find_model(settings.discriminator).classes)
 
     def generate(self, rows: Sequence[Row]) -> list[Pair]:
