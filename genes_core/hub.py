@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 
 from genes_core import word_counts
 from genes_core.errors import GenesError
 from genes_core.labels import head_classes, label_key
 from genes_core.model_names import InMemory, is_function, runs_code, split_head
+
+# Some machines set this to years, which overflows the hub client's wait for a connection.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 
 @dataclass(frozen=True)

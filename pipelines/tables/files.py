@@ -133,6 +133,8 @@ def _from_hub(path: str) -> list[File]:
     """`hf://datasets/OWNER/NAME#CONFIG`, as the `datasets` package keeps it in its cache."""
     import datasets
 
+    import genes_core.hub  # noqa: F401  # it limits the hub client's time-out
+
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     name, _, config = path.removeprefix(HUB).partition("#")
     try:
