@@ -62,11 +62,22 @@ def _json_lines(file: File) -> Iterator[Any]:
     for number, line in enumerate(file.lines(), start=1):
         try:
             if line.strip():
-                yield json.loads(line)
+                record = json.loads(line)
+                if line.count("[") + line.count("{") > MAX_DEPTH:
+                    _check_depth(record)
+                yield record
         except ValueError:
             raise GenesError(
                 f"Line {number} is not valid JSON. For one JSON document, set columns.format to json."
             ) from None
+
+
+def _check_depth(value: Any, room: int = MAX_DEPTH) -> None:
+    if isinstance(value, list | dict):
+        if not room:
+            raise GenesError(TOO_DEEP)
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_depth(inner, room - 1)
 
 
 def _events(file: File, level: int) -> Iterator[tuple[list[Any], str, Any]]:

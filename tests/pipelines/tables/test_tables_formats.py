@@ -255,6 +255,10 @@ REFUSALS = {
     "sheet-without-id.xlsx": (workbook(a=[HEADER, *CELLS], b=[HEADER[1:], ["x", "y"]]), "columns.sheet"),
     "deep.json": ("[" * 50_000 + "]" * 50_000, "100 levels"),
     "deep.jsonl": ("[" * 50_000 + "]" * 50_000, "100 levels"),
+    "deep-cell.jsonl": (
+        '{"text": "private", "label": "pos", "x": ' + "[" * 100 + "]" * 100 + "}",
+        "100 levels",
+    ),
     "long.csv.gz": (gzip.compress(b"text,label\n" + HUGE, 1), "Line 2 is over the limit"),
     "long.jsonl.gz": (gzip.compress(HUGE, 1), "Line 1 is over the limit"),
     "long.json.gz": (gzip.compress(b'[{"text": "' + HUGE, 1), "over the limit"),
