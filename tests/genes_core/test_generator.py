@@ -65,7 +65,7 @@ def test_word_edits_leave_the_rest_untouched():
     results = {r.id: r for r in generator(sampler=Sampler(rewrites=False)).generate(AWKWARD[:8])}
     for result in results.values():
         rest = [re.sub(r"[\w' ,-]", "", text) for text in (result.source_text, result.text)]
-        assert result.status == "kept" and rest[0] == rest[1]
+        assert result.moves and rest[0] == rest[1]
     assert "\n\nThe staff\twere  " in results["lines"].text
 
 

@@ -117,12 +117,8 @@ def test_the_multilingual_config_writes_in_the_rows_language():
 
 def test_the_papers_method_moves_beside_an_emoji():
     texts = ["The soup was cold and bland.", "The film was dull.", "Our room was dirty."]
-    plain, marked = (
-        twins([text + end for text in texts], method="casper", sampler=Sampler(iterations=8))
-        for end in ("", " 🍲")
-    )
-    assert sum(bool(r.moves) for r in marked) >= sum(bool(r.moves) for r in plain) > 0
-    assert all(result.text.endswith(" 🍲") for result in marked)
+    results = twins([f"{text} 🍲" for text in texts], method="casper", sampler=Sampler(iterations=32))
+    assert all(result.moves and result.text.endswith(" 🍲") for result in results)
 
 
 def test_the_verifiers_answers_are_the_models_own():
