@@ -31,7 +31,7 @@ JUDGES = {"tweets": SST2, "yelp": SST2, "olid": "unitary/toxic-bert"}
 
 
 def tfidf_pipeline(task: Task, file: Path) -> str:
-    steps = TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=3, class_weight="balanced")
+    steps = TfidfVectorizer(sublinear_tf=True), LogisticRegression(alpha=1 / 3, class_weight="balanced")
     joblib.dump(make_pipeline(*steps).fit(task.labelled["text"], task.labelled["label"]), file)
     return str(file)
 

@@ -201,5 +201,7 @@ def mean_recall(class_ids: np.ndarray, predicted: np.ndarray) -> float:
 def _logistic(features: np.ndarray, is_own: np.ndarray, freedom: float) -> tuple[list[float], float]:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=freedom, class_weight="balanced", max_iter=1000).fit(features, is_own)
+    model = LogisticRegression(alpha=1 / freedom, class_weight="balanced", max_iter=1000).fit(
+        features, is_own
+    )
     return model.coef_[0].tolist(), float(model.intercept_[0])

@@ -75,12 +75,12 @@ class Linear:
         self, rows: np.ndarray, columns: np.ndarray, weighted: bool, parameters: Parameters
     ) -> Pipeline:
         model = LogisticRegression(
-            C=parameters.c,
+            alpha=1 / parameters.c,
             l1_ratio=float(parameters.penalty == "l1"),
-            solver="liblinear",
+            # For L1, the default solver may hold a matrix of words by words.
+            solver="newton-cd" if parameters.penalty == "l1" else "lbfgs",
             class_weight="balanced" if weighted else None,
             max_iter=1000,
-            random_state=0,
         )
         steps = TfidfTransformer(norm=parameters.norm, sublinear_tf=True), OneVsRestClassifier(model)
         return make_pipeline(*steps).fit(self.counts[rows][:, columns], self.labels[rows])

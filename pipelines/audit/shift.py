@@ -20,7 +20,7 @@ def domain_auc(train: pd.DataFrame, other: pd.DataFrame) -> float:
         if min(map(len, sides)) >= FOLDS:
             words = HashingVectorizer(n_features=2**16, binary=True).transform(pd.concat(sides))
             side = np.repeat([0, 1], list(map(len, sides)))
-            model = LogisticRegression(solver="liblinear", class_weight="balanced")
+            model = LogisticRegression(class_weight="balanced")
             scores = cross_val_predict(model, words, side, cv=FOLDS, method="decision_function")
             aucs.append(roc_auc_score(side, scores))
             sizes.append(len(sides[1]))

@@ -97,7 +97,7 @@ def _word_classifier(rows: Sequence[Row], labels: Labels) -> Any:
     from sklearn.pipeline import make_pipeline
 
     words = TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
-    model = make_pipeline(words, LogisticRegression(C=10, class_weight="balanced", max_iter=200))
+    model = make_pipeline(words, LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=200))
     model.fit([row.text for row in rows], [labels.index(row.label) for row in rows])
 
     def predict(texts: list[str]) -> list[dict[str, float]]:

@@ -105,7 +105,7 @@ def _fit(sample: pd.DataFrame, shipped: ShippedSettings, progress: Progress) -> 
                 wordings = [one for one in known if label_key(one) == label_key(name)]
             other = OtherLabel(name, next(iter(wordings), ""))
             features = other.features(reader, list(zip(rows["text"], rows["flipped"], strict=True)))
-            model = LogisticRegression(C=10, fit_intercept=False, max_iter=1000)
+            model = LogisticRegression(alpha=0.1, fit_intercept=False, max_iter=1000)
             model.fit(features, rows["has"], sample_weight=rows["weight"] / rows["weight"].mean())
             others.append(replace(other, weights=tuple(model.coef_[0])))
         progress(len(others), len(groups))

@@ -17,6 +17,6 @@ LABELS = ["bad", "good"] * 12
 
 
 def fitted_pipeline(last=None, labels=LABELS):
-    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=100) if last is None else last).fit(
+    return make_pipeline(TfidfVectorizer(), LogisticRegression(alpha=0.01) if last is None else last).fit(
         TEXTS, labels
     )

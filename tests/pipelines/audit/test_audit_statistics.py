@@ -22,7 +22,7 @@ def test_weighted_metrics_match_scikit_learn_with_ties(seed, classes):
     found = metrics.measure(truth, scores, weights[:, None].astype(np.float32), 1, identity)[:, 0]
 
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
-        truth, predicted, sample_weight=weights, zero_division=0
+        truth, predicted, sample_weight=weights, zero_division=0, average=None
     )
     auc = reference.roc_auc_score(truth == 1, scores[:, 1], sample_weight=weights)
     alarms = [

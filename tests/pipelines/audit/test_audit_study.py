@@ -151,7 +151,7 @@ def test_a_linear_fit_equals_a_pipeline_that_saw_only_its_rows():
     rows = np.arange(0, len(study.rows), 3)
     pipeline = make_pipeline(
         TfidfVectorizer(sublinear_tf=True),
-        LogisticRegression(C=3, solver="liblinear", class_weight="balanced"),
+        LogisticRegression(alpha=1 / 3, class_weight="balanced"),
     ).fit(study.rows["text"][rows], study.rows["label"][rows])
 
     fit = Linear(study, probes).fit(rows, True, Parameters(c=3))
