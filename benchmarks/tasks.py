@@ -86,19 +86,19 @@ class Tasks:
     def _both_ways(self, name: str, rows: pd.DataFrame, split: Split) -> Task:
         """Sources of any length, half of each label. The judge and the discriminator share no row."""
         by_label = rows.drop_duplicates("text").groupby("label")
-        training = by_label.nth[200:1400]
+        training = by_label.nth(slice(200, 1400))
         model = self._trained(name, training, ONE_EPOCH)
-        judge = self._trained(f"{name}-judge", by_label.nth[1400:3000], ONE_EPOCH, base=JUDGE_BASE)
-        sources = by_label.nth[:100] if split == "test" else by_label.nth[100:200]
+        judge = self._trained(f"{name}-judge", by_label.nth(slice(1400, 3000)), ONE_EPOCH, base=JUDGE_BASE)
+        sources = by_label.nth(slice(100)) if split == "test" else by_label.nth(slice(100, 200))
         return Task(self._with(model), judge, shuffled(sources), training)
 
     def edos(self, split: Split) -> Task:
         comments = shuffled(datasets.edos(self.data))
         by_label = comments[comments["split"] == "train"].groupby("label")
-        model = self._trained("edos", by_label.nth[:1700], ONE_EPOCH)
-        judge = self._trained("edos-judge", by_label.nth[1700:3400], ONE_EPOCH, base=JUDGE_BASE)
+        model = self._trained("edos", by_label.nth(slice(1700)), ONE_EPOCH)
+        judge = self._trained("edos-judge", by_label.nth(slice(1700, 3400)), ONE_EPOCH, base=JUDGE_BASE)
         sources = comments[(comments["split"] == split) & (comments["label"] == "sexist")]
-        return Task(self._with(model, to="not sexist"), judge, sources[:300], by_label.nth[:1700])
+        return Task(self._with(model, to="not sexist"), judge, sources[:300], by_label.nth(slice(1700)))
 
     def paper(self, split: Split) -> Task:
         """The paper's task. CADD's test file trains the classifiers, and its dev file gives the sources."""

@@ -80,7 +80,7 @@ class Sampler(Section):
     verified_margin: float = bounded(0.8, 0, 2)  # what a chain aims for
     verified_share: float = bounded(0.5, 0, 2)  # the least for a kept twin
     verified_gain: float = bounded(0.5, 0, 2)  # the least rise over its source
-    near_margin: float = bounded(0.1, 0, 1)  # a chain that stalls within this share of its margin ends
+    near_margin: float = bounded(0.1, 0, 1)  # a chain within this share of its margins may end
     far_from_margin: float = bounded(0.5, 0)  # one that lacks more is offered a clause rewrite
 
     # Long texts

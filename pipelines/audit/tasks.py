@@ -13,7 +13,7 @@ from pipelines.cluster.runner import run_tasks
 from pipelines.store.location import Location
 from pipelines.store.manifest import digest
 
-VERSION = 1  # raise it when the same inputs come to give another result
+VERSION = 2  # raise it when the same inputs come to give another result
 
 
 @dataclass(frozen=True)
