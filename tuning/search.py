@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import signal
 import tempfile
 import threading
@@ -20,7 +21,8 @@ from tuning.plan import Plan
 from tuning.records import Sweep, Trial
 from tuning.trainable import TrialRunner
 
-REDUCTION_FACTOR = 5  # the best fifth goes on, after 1 block, 5 blocks, 25...
+REDUCTION_FACTOR = 5  # the best fifth goes on, after the first verdict, 5 times its rows, 25 times...
+LEAST_JUDGED_ROWS = 16  # on fewer, chance and the tie-breaks would pick the trials that go on
 RETRIES = 2  # of a trial whose worker dies
 MAX_FAILED_TRIALS = 3
 
@@ -92,7 +94,10 @@ def _contained_tune() -> Iterator[str]:
 def _asha(plan: Plan) -> ASHAScheduler:
     """A scheduler that has already seen the plan's finished trials."""
     blocks = len(plan.sweep.search_blocks)
-    scheduler = ASHAScheduler("blocks", "score", "max", max_t=blocks, reduction_factor=REDUCTION_FACTOR)
+    grace = min(blocks, math.ceil(LEAST_JUDGED_ROWS / len(plan.sweep.search_blocks[0])))
+    scheduler = ASHAScheduler(
+        "blocks", "score", "max", max_t=blocks, grace_period=grace, reduction_factor=REDUCTION_FACTOR
+    )
     for trial in plan.trials("search"):
         stand_in = SimpleNamespace(trial_id=trial.number)
         scheduler.on_trial_add(None, stand_in)

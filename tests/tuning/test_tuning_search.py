@@ -66,6 +66,13 @@ def test_a_stopped_sweep_resumes_from_its_files_to_the_same_trials(finished, tmp
         assert ours == unbroken
 
 
+def test_no_trial_is_stopped_on_a_handful_of_rows(tmp_path):
+    sweep = scripted_sweep(tmp_path, trials=5, blocks=2)
+    rows = [row for block in sweep.search_blocks for row in block]
+    plan = run(Plan(replace(sweep, search_blocks=[rows[start : start + 4] for start in range(0, 32, 4)])))
+    assert {len(trial.outcomes) for trial in plan.trials("search") if trial.state == "stopped"} == {16}
+
+
 def test_ctrl_c_is_not_taken_for_the_end(tmp_path):
     plan, once = Plan(scripted_sweep(tmp_path, trials=12)), [signal.SIGINT]
     with pytest.raises(KeyboardInterrupt):
