@@ -127,6 +127,7 @@ def run(rows: int, toy: bool, workers: int, together: Any) -> dict[str, float]:
         started = time.perf_counter()
         results = generator.generate(sources)
         rates[settings.method] = rows / (time.perf_counter() - started)
+        gc.unfreeze()  # or libraries would report leaks at exit
         if failed := {result.reason for result in results if result.status == "failed"}:
             raise RuntimeError(f"{settings.method} failed: {failed}")
     return rates

@@ -35,7 +35,7 @@ def write_stand_ins(rows: pd.DataFrame, folder: Path) -> None:
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
     transformers.BertModel(transformers.BertConfig(**shape)).save_pretrained(folder / "base")
     models = {"verifier": str(folder / "verifier.joblib"), "base": str(folder / "base")}
-    config = {"preset": "cpu", "models": models, "training": {"learning_rate": 0.005}}
+    config = {"preset": "cpu", "models": models, "training": {"learning_rate": 0.001}}
     (folder / "genes.yaml").write_text(yaml.safe_dump(config))
 
 
