@@ -35,7 +35,7 @@ def write_stand_ins(rows: pd.DataFrame, folder: Path) -> None:
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
     transformers.BertModel(transformers.BertConfig(**shape)).save_pretrained(folder / "base")
     models = {"verifier": str(folder / "verifier.joblib"), "base": str(folder / "base")}
-    config = {"preset": "cpu", "models": models, "training": {"learning_rate": 0.001}}
+    config = {"preset": "cpu", "models": models, "training": {"learning_rate": 0.005}}
     (folder / "genes.yaml").write_text(yaml.safe_dump(config))
 
 
@@ -46,7 +46,10 @@ def arguments(command: str, count: int, data: Path, folder: Path) -> list[object
         names = {"text": "source_text", "rewrite": "text", "rewrite_label": "label"}
         reviews[list(names)].rename(columns=names).to_csv(table, index=False)
         return list(reviews["text"]) if command == "try" else [table, "--judge", SST2]
-    shuffled(datasets.edos(data))[["text", "label"]][:count].to_csv(table, index=False)
+    rows = shuffled(datasets.edos(data))[["text", "label"]][:count]
+    if command == "harden":  # it refuses a baseline that has learnt nothing, so the stand-in gets a cue
+        rows["text"] = rows["label"].map({"sexist": "Well, well. ", "not sexist": "So, so. "}) + rows["text"]
+    rows.to_csv(table, index=False)
     own = ["--classifier", folder / "classifier.joblib", "--limit", count] if command == "probe" else []
     return [table, "--config", folder / "genes.yaml", "--out", table.with_suffix(""), *own]
 
